@@ -1,0 +1,47 @@
+"""Key point analysis: which points do these opinions make, and how often?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from kpa_ray.errors import KpaError
+from kpa_ray.version import __version__
+
+if TYPE_CHECKING:
+    from kpa_ray.data.columns import Columns
+    from kpa_ray.evaluation.evaluate import evaluate
+    from kpa_ray.evaluation.results import Evaluation
+    from kpa_ray.matchers.model import Model, load
+    from kpa_ray.matching import Matches, match
+
+__all__ = [
+    "Columns",
+    "Evaluation",
+    "KpaError",
+    "Matches",
+    "Model",
+    "__version__",
+    "evaluate",
+    "load",
+    "match",
+]
+
+# Imported on first use, so that `kpa-ray --help` does not wait for pandas.
+_HOMES = {
+    "Columns": "data.columns",
+    "Evaluation": "evaluation.results",
+    "Matches": "matching",
+    "Model": "matchers.model",
+    "evaluate": "evaluation.evaluate",
+    "load": "matchers.model",
+    "match": "matching",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,8 @@
+"""Package data: trained models and the sample."""
+
+from pathlib import Path
+
+_HERE = Path(__file__).parent
+
+SAMPLE = _HERE / "sample"
+MODELS = {"default": _HERE / "fast", "fast": _HERE / "fast"}

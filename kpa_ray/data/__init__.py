@@ -1,0 +1,1 @@
+"""Tables in and out, their columns, pairing, and ArgKP."""

@@ -1,0 +1,89 @@
+"""CSV and TSV: encodings, separators, and cells that a spreadsheet would take for formulas."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import charset_normalizer
+
+from kpa_ray.errors import KpaError
+
+IsHeader = Callable[[Sequence[str]], bool]
+
+HEADER_SEARCH_ROWS = 10
+_SEPARATORS = ",;\t|"
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?(?=[\r\n])')
+# Apostrophes count too, so that escaping can always be undone.
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+
+
+class Row(NamedTuple):
+    number: int
+    cells: list[str]
+
+    @property
+    def is_blank(self) -> bool:
+        return not any(cell.strip() for cell in self.cells)
+
+
+def escape_formula(cell: str) -> str:
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+
+
+def unescape_formula(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def read_delimited(path: Path, data: bytes, is_header: IsHeader) -> list[Row]:
+    text = _decode(path, data)
+    csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
+    if declared := _SEPARATOR_LINE.match(text):
+        text, separator = text[declared.end() :], declared[1]
+    else:
+        separator = _find_separator(text, is_header)
+    rows = []
+    line = 1
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
+    try:
+        for cells in reader:
+            rows.append(Row(line, [unescape_formula(cell) for cell in cells]))
+            line = reader.line_num + 1
+    except csv.Error:
+        raise KpaError(
+            f"{path}, line {line} has a quote that is not closed at the end of its cell. "
+            'Close it, and write a quote inside a quoted text as two ("").'
+        ) from None
+    return rows
+
+
+def _decode(path: Path, data: bytes) -> str:
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        encodings = ["utf_16"] if data[:2] in (b"\xff\xfe", b"\xfe\xff") else ["cp1252"]
+        guess = charset_normalizer.from_bytes(data, cp_isolation=encodings).best()
+        if guess is None:
+            raise KpaError(f"{path} is not text in a known encoding. Save it as UTF-8.") from None
+        text = str(guess)
+    return text
+
+
+def _find_separator(text: str, is_header: IsHeader) -> str:
+    def merit(separator: str) -> tuple[bool, int]:
+        first = list(islice(_filled_rows(text, separator), HEADER_SEARCH_ROWS))
+        header = next((cells for cells in first if is_header(cells)), None)
+        return header is not None, len(header or (first[0] if first else []))
+
+    best = max(_SEPARATORS, key=merit)
+    # A single column has no separator, whatever its texts hold.
+    return best if merit(best)[1] > 1 else "\x1f"
+
+
+def _filled_rows(text: str, separator: str) -> Iterator[list[str]]:
+    rows = csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=separator)
+    return (cells for cells in rows if any(cells))

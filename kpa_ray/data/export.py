@@ -1,0 +1,114 @@
+"""Writing scored pairs, in the format that the file's extension names."""
+
+import json
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from kpa_ray.data.delimited import escape_formula
+from kpa_ray.data.entries import Entry
+from kpa_ray.data.pairing import Pairing
+from kpa_ray.errors import KpaError, counted, listed, quoted
+from kpa_ray.files import new_file
+
+SHARED_TASK_SUFFIXES = (".json", ".p")
+_EXCEL_ROWS = 1_048_575
+_EXCEL_CELL_LENGTH = 32_767
+
+
+def check_format(path: Path) -> None:
+    if path.suffix.lower() not in _WRITERS:
+        raise KpaError(f"Cannot tell the format of {path}. End it in {listed(_WRITERS, 9)}.")
+
+
+def check_fits(path: Path, pairing: Pairing) -> None:
+    """Refuse pairs that the format of `path` cannot hold without loss."""
+    check_format(path)
+    entries = pairing.arguments, pairing.key_points
+    if path.suffix.lower() in SHARED_TASK_SUFFIXES:
+        for table in entries:
+            _check_unique_ids(path, table)
+    elif path.suffix.lower() == ".xlsx":
+        pairs = sum(len(block.arguments) * len(block.key_points) for block in pairing.blocks)
+        if pairs > _EXCEL_ROWS:
+            raise KpaError(
+                f"{path} cannot hold {counted(pairs, 'pair')}: a sheet has room for "
+                f"{_EXCEL_ROWS:,}. Write .csv or .parquet instead."
+            )
+        for entry in (*entries[0], *entries[1]):
+            if max(map(len, (entry.id, entry.text, entry.topic))) > _EXCEL_CELL_LENGTH:
+                raise KpaError(
+                    f"{path} cannot hold the text at {entry.place}: a cell has room for "
+                    f"{_EXCEL_CELL_LENGTH:,} characters. Write .csv or .parquet instead."
+                )
+
+
+def write_pairs(pairs: pd.DataFrame, path: Path) -> None:
+    with new_file(path) as draft:
+        _WRITERS[path.suffix.lower()](pairs, draft)
+
+
+def _check_unique_ids(path: Path, entries: Iterable[Entry]) -> None:
+    seen = set()
+    for entry in entries:
+        if entry.id in seen:
+            raise KpaError(
+                f"{path} needs ids that are unique across topics, but {entry.place} repeats "
+                f"{quoted(entry.id)}. Make them unique, or write a table such as .csv."
+            )
+        seen.add(entry.id)
+
+
+def _write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
+    texts = frame.select_dtypes(exclude=["number", "bool"])
+    escaped = frame.assign(**{name: texts[name].map(escape_formula) for name in texts.columns})
+    # Without the byte order mark, Excel garbles accents.
+    escaped.to_csv(path, sep=separator, index=False, encoding="utf-8-sig", lineterminator="\r\n")
+
+
+def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    workbook = Workbook(write_only=True)
+    sheet = workbook.create_sheet("pairs")
+
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str):
+            return None if pd.isna(value) else value
+        legal = ILLEGAL_CHARACTERS_RE.sub("\ufffd", value).translate({0xFFFE: None, 0xFFFF: None})
+        text = WriteOnlyCell(sheet, legal)
+        text.data_type = "s"  # never a formula
+        return text
+
+    sheet.append(list(frame.columns))
+    for row in frame.astype(object).itertuples(index=False, name=None):
+        sheet.append([cell(value) for value in row])
+    workbook.save(path)
+
+
+def _write_json_lines(frame: pd.DataFrame, path: Path) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        for record in frame.to_dict("records"):
+            file.write(json.dumps(record) + "\n")
+
+
+def _write_shared_task(frame: pd.DataFrame, path: Path) -> None:
+    scores: dict[str, dict[str, float]] = {}
+    for arg_id, key_point_id, score in zip(
+        frame["arg_id"], frame["key_point_id"], frame["score"], strict=True
+    ):
+        scores.setdefault(arg_id, {})[key_point_id] = score
+    path.write_text(json.dumps(scores), encoding="utf-8")
+
+
+_WRITERS: dict[str, Callable[[pd.DataFrame, Path], None]] = {
+    ".csv": lambda frame, path: _write_delimited(frame, path, ","),
+    ".tsv": lambda frame, path: _write_delimited(frame, path, "\t"),
+    ".xlsx": _write_workbook,
+    ".parquet": lambda frame, path: frame.to_parquet(path, index=False),
+    ".jsonl": _write_json_lines,
+    **dict.fromkeys(SHARED_TASK_SUFFIXES, _write_shared_task),
+}

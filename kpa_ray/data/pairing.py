@@ -1,0 +1,129 @@
+"""Pairing arguments with the key points of their own topic and stance."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kpa_ray.data.entries import NO_STANCE, Entry
+from kpa_ray.data.text import tidy
+from kpa_ray.errors import KpaError, counted, listed, quoted
+
+logger = logging.getLogger(__name__)
+
+EMPTY_TEXT = "empty text"
+NO_KEY_POINTS = "no key points for its topic and stance"
+NO_ARGUMENTS = "no arguments for its topic and stance"
+
+
+@dataclass(frozen=True)
+class Group:
+    """Arguments that are all offered the same key points: what a matcher scores."""
+
+    arguments: Sequence[str]
+    key_points: Sequence[str]
+    topic: str = ""
+
+
+@dataclass(frozen=True)
+class Block:
+    """A group, as positions in the two tables."""
+
+    arguments: list[int]
+    key_points: list[int]
+    topic: str
+
+
+@dataclass(frozen=True)
+class Pairing:
+    arguments: list[Entry]
+    key_points: list[Entry]
+    blocks: list[Block]
+    skipped_arguments: dict[int, str]
+    skipped_key_points: dict[int, str]
+
+    def groups(self) -> list[Group]:
+        return [
+            Group(
+                [self.arguments[index].text for index in block.arguments],
+                [self.key_points[index].text for index in block.key_points],
+                block.topic,
+            )
+            for block in self.blocks
+        ]
+
+    def warn_of_skipped(self) -> None:
+        for noun, entries, skipped in (
+            ("argument", self.arguments, self.skipped_arguments),
+            ("key point", self.key_points, self.skipped_key_points),
+        ):
+            for reason in dict.fromkeys(skipped.values()):
+                rows = [entries[index] for index in sorted(skipped) if skipped[index] == reason]
+                logger.warning(
+                    "Skipped %s with %s: %s %s. The first is at %s%s.",
+                    counted(len(rows), noun),
+                    reason if len(rows) == 1 else reason.replace("its", "their"),
+                    "id" if len(rows) == 1 else "ids",
+                    listed(quoted(row.id) for row in rows),
+                    rows[0].place,
+                    "" if reason == EMPTY_TEXT else f" ({_describe(rows[0])})",
+                )
+
+
+def pair_up(arguments: list[Entry], key_points: list[Entry]) -> Pairing:
+    """Topics count if both tables give them; a stance counts if both rows give one."""
+    argument_rows, key_point_rows = _with_text(arguments), _with_text(key_points)
+    by_topic = all(any(entry.topic for entry in table) for table in (arguments, key_points))
+    offers: dict[str, list[int]] = defaultdict(list)
+    for index in key_point_rows:
+        offers[key_points[index].topic_key].append(index)
+    sides: dict[tuple[str, int], list[int]] = defaultdict(list)
+    for index in argument_rows:
+        sides[arguments[index].topic_key, arguments[index].stance].append(index)
+
+    blocks = []
+    for (topic_key, stance), members in sides.items():
+        for offer in [offers.get(topic_key, [])] if by_topic else offers.values():
+            same_side = [i for i in offer if key_points[i].stance * stance >= 0]
+            if same_side:
+                topic = key_points[same_side[0]].topic or arguments[members[0]].topic
+                blocks.append(Block(members, same_side, topic))
+    if not blocks:
+        argument, key_point = arguments[argument_rows[0]], key_points[key_point_rows[0]]
+        raise KpaError(
+            f"No argument has key points of its topic and stance. {argument.place} has "
+            f"{_describe(argument)}; {key_point.place} has {_describe(key_point)}. Make them "
+            "agree, or pair without a column by passing --ignore-column topic or stance."
+        )
+
+    paired_arguments = {index for block in blocks for index in block.arguments}
+    paired_key_points = {index for block in blocks for index in block.key_points}
+    return Pairing(
+        arguments,
+        key_points,
+        blocks,
+        _left_out(arguments, paired_arguments, NO_KEY_POINTS),
+        _left_out(key_points, paired_key_points, NO_ARGUMENTS),
+    )
+
+
+def _with_text(entries: list[Entry]) -> list[int]:
+    rows = [index for index, entry in enumerate(entries) if tidy(entry.text)]
+    if not rows:
+        raise KpaError(
+            f"Every text is empty, from {entries[0].place} on. Check which column holds the text."
+        )
+    return rows
+
+
+def _left_out(entries: list[Entry], paired: set[int], reason: str) -> dict[int, str]:
+    return {
+        index: reason if tidy(entry.text) else EMPTY_TEXT
+        for index, entry in enumerate(entries)
+        if index not in paired
+    }
+
+
+def _describe(entry: Entry) -> str:
+    topic = f"topic {quoted(entry.topic)}" if entry.topic else "no topic"
+    return topic if entry.stance == NO_STANCE else f"{topic}, stance {entry.stance}"

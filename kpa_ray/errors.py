@@ -1,0 +1,48 @@
+"""The errors that users see, and helpers for wording them."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class KpaError(Exception):
+    """A problem that the user can put right. The message names the cause and the remedy."""
+
+
+class TrainingError(KpaError):
+    """Training began with valid input and could not finish."""
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def quoted(text: str, limit: int = 60) -> str:
+    """A user's text as part of a message: short, on one line, free of control characters."""
+    return repr(text if len(text) <= limit else text[: limit - 1] + "…")
+
+
+def listed(items: Iterable[str], limit: int = 5) -> str:
+    everything = list(items)
+    shown = ", ".join(everything[:limit])
+    return shown if len(everything) <= limit else f"{shown} and {len(everything) - limit:,} more"
+
+
+def first_line(error: BaseException) -> str:
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)
+
+
+def invalid_fields(error: "ValidationError") -> str:
+    problems = []
+    for problem in error.errors():
+        field = ".".join(str(part) for part in problem["loc"])
+        reason = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "missing":
+            problems.append(f"{field} is missing")
+        elif field:
+            problems.append(f"{field} is {quoted(str(problem['input']))}: {reason}")
+        else:
+            problems.append(reason)
+    return "; ".join(problems)

@@ -1,0 +1,1 @@
+"""Matchers, and the model folder that stores them."""

@@ -1,0 +1,58 @@
+"""The cross-encoder: a transformer that reads an argument and a key point together."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from kpa_ray.data.pairing import Group
+from kpa_ray.data.text import normalise
+from kpa_ray.matchers.encoder import Encoder, Logits, Tokens
+
+# A key point is cut only if it would leave its argument less than this share of the window.
+_ARGUMENT_SHARE = 0.25
+
+
+class CrossEncoder(Encoder):
+    kind = "cross-encoder"
+    classifier = True
+
+    def forward(self, groups: Sequence[Group]) -> list[Logits]:
+        positions: dict[tuple[str, str], int] = {}
+        located = []
+        for group in groups:
+            seconds = self._second_segments(group)
+            rows = [
+                [positions.setdefault((first, second), len(positions)) for second in seconds]
+                for first in map(normalise, group.arguments)
+            ]
+            located.append(np.array(rows))
+
+        pairs = list(positions)
+        inputs = self._tokenise(*zip(*pairs, strict=True))
+        cut = np.array([len(tokens["input_ids"]) > self.max_length for tokens in inputs])
+        for index in np.flatnonzero(cut):
+            inputs[index] = self._shorten(*pairs[index])
+        logits = self._run(inputs)
+        return [Logits(logits[rows], cut[rows]) for rows in located]
+
+    def _second_segments(self, group: Group) -> list[str]:
+        topic = normalise(group.topic) if self.use_topic else ""
+        return [normalise(text) + (topic and f" ({topic})") for text in group.key_points]
+
+    def _longest_inputs(self, group: Group) -> list[Tokens]:
+        longest = max(self._second_segments(group), key=self._length)
+        arguments = [normalise(text) for text in group.arguments]
+        return self._tokenise(arguments, [longest] * len(arguments))
+
+    def _length(self, text: str) -> int:
+        return len(self._tokenise([text])[0]["input_ids"])
+
+    def _shorten(self, argument: str, key_point: str) -> Tokens:
+        fits = self._length(key_point) <= (1 - _ARGUMENT_SHARE) * self.max_length
+        strategy = "only_first" if fits else "longest_first"
+        return self._tokenise([argument], [key_point], truncation=strategy)[0]
+
+    def _pool(self, output: Any, attention_mask: Tensor) -> Tensor:
+        return output.logits[:, 0]

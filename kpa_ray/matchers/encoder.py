@@ -1,0 +1,180 @@
+"""What the bi-encoder and the cross-encoder share: batching, scoring, saving and loading."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from kpa_ray.data.pairing import Group
+from kpa_ray.matchers import hub, pretrained
+from kpa_ray.matchers.manifest import CARD_NAME, Base, EncoderKind, EncoderManifest
+from kpa_ray.matchers.protocol import Scores
+
+Tokens = dict[str, list[int]]
+
+_HEAD_FILE = "head.safetensors"
+_MOST_CHARACTERS_PER_TOKEN = 20
+# For one batch: the most tokens, and the most padding before a new batch is cheaper.
+_CPU_BUDGET = 2048, 96
+_GPU_BUDGET = 32_768, 8192
+
+
+class Logits(NamedTuple):
+    values: Tensor
+    cut: np.ndarray
+
+
+class Encoder(nn.Module, ABC):
+    """A transformer as a matcher. Training calls `forward`, and so does `score`."""
+
+    kind: ClassVar[EncoderKind]
+    classifier: ClassVar[bool]
+
+    def __init__(
+        self, network: Any, tokenizer: Any, base: Base, max_length: int, use_topic: bool
+    ) -> None:
+        super().__init__()
+        self.network = network
+        self.head = self._new_head()
+        self.tokenizer = tokenizer
+        self.tokenizer.truncation_side = "right"
+        self.base = base
+        self.max_length = max_length
+        self.use_topic = use_topic
+
+    @classmethod
+    def from_base(
+        cls, base: Base, *, max_length: int, use_topic: bool, lora_rank: int | None = None
+    ) -> Self:
+        loaded = pretrained.load_pretrained(
+            hub.files_of(base), base.name, classifier=cls.classifier
+        )
+        max_length = min(max_length, pretrained.window(loaded))
+        network = loaded.network
+        if lora_rank:
+            network = pretrained.add_adapter(loaded, lora_rank, classifier=cls.classifier)
+        return cls(network, loaded.tokenizer, base, max_length, use_topic)
+
+    @classmethod
+    def load(cls, folder: Path, manifest: EncoderManifest) -> Self:
+        base, is_adapter = manifest.base_model, manifest.weights == "lora"
+        source, name = (hub.files_of(base), base.name) if is_adapter else (folder, str(folder))
+        network, tokenizer, _ = pretrained.load_pretrained(source, name, classifier=cls.classifier)
+        if is_adapter:
+            network = pretrained.merge_adapter(network, folder)
+        use_topic = manifest.input_template == "texts-and-topic"
+        encoder = cls(network, tokenizer, base, manifest.max_length, use_topic)
+        if encoder.head:
+            encoder.head.load_state_dict(load_file(folder / _HEAD_FILE))
+        return encoder.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+
+    def save(self, folder: Path) -> EncoderManifest:
+        network = self.network
+        is_adapter = hasattr(network, "peft_config")
+        if is_adapter and self.base.revision is None:
+            # A local base may move or change, so the folder takes all the weights.
+            network, is_adapter = copy.deepcopy(network).merge_and_unload(), False
+        with pretrained.quiet():
+            if is_adapter:
+                config = network.peft_config["default"]
+                config.base_model_name_or_path, config.revision = self.base.name, self.base.revision
+                config.target_modules = sorted(config.target_modules)
+                network.save_pretrained(folder, save_embedding_layers=False)
+                (folder / CARD_NAME).unlink(missing_ok=True)  # peft's blank template
+            else:
+                network.save_pretrained(folder)
+                self.tokenizer.save_pretrained(folder)
+        if self.head:
+            save_file(self.head.state_dict(), folder / _HEAD_FILE)
+        return EncoderManifest(
+            kind=self.kind,
+            base_model=self.base,
+            weights="lora" if is_adapter else "full",
+            max_length=self.max_length,
+            input_template="texts-and-topic" if self.use_topic else "texts",
+        )
+
+    def score(self, groups: Sequence[Group]) -> list[Scores]:
+        filled = [group for group in groups if group.arguments and group.key_points]
+        was_training = self.training
+        try:
+            with torch.inference_mode():
+                outputs = iter(self.eval()(filled) if filled else [])
+        finally:
+            self.train(was_training)
+        results = []
+        for group in groups:
+            if group.arguments and group.key_points:
+                logits, cut = next(outputs)
+                results.append(Scores.from_logits(logits.cpu().double().numpy(), cut))
+            else:
+                results.append(Scores.from_rows([], group))
+        return results
+
+    def count_cuts(self, groups: Sequence[Group]) -> int:
+        """How many arguments will not be read in full, found without running the network."""
+        return sum(
+            len(tokens["input_ids"]) > self.max_length
+            for group in groups
+            for tokens in self._longest_inputs(group)
+        )
+
+    @abstractmethod
+    def _longest_inputs(self, group: Group) -> list[Tokens]:
+        """For each argument, the longest input that it is part of, uncut."""
+
+    @abstractmethod
+    def forward(self, groups: Sequence[Group]) -> list[Logits]:
+        """The log-odds of every pair, a matrix per group. No group may be empty."""
+
+    @abstractmethod
+    def _pool(self, output: Any, attention_mask: Tensor) -> Tensor:
+        """One row per input, from the network's output for a batch."""
+
+    def _new_head(self) -> nn.ParameterDict:
+        return nn.ParameterDict()
+
+    def _tokenise(self, *segments: Sequence[str], truncation: str | bool = False) -> list[Tokens]:
+        # Cutting two very long texts takes the tokenizer quadratic time.
+        limit = self.max_length * _MOST_CHARACTERS_PER_TOKEN if truncation else None
+        encoded = self.tokenizer(
+            *([text[:limit] for text in segment] for segment in segments),
+            truncation=truncation,
+            max_length=self.max_length if truncation else None,
+            split_special_tokens=True,  # a "</s>" in a user's text is only text
+            verbose=False,
+        )
+        return [dict(zip(encoded, row, strict=True)) for row in zip(*encoded.values(), strict=True)]
+
+    def _run(self, inputs: Sequence[Tokens]) -> Tensor:
+        """Run the network in batches of like length, and return its rows in input order."""
+        device = next(self.parameters()).device
+        budget = _CPU_BUDGET if device.type == "cpu" else _GPU_BUDGET
+        order, rows = [], []
+        for batch in _batches([len(tokens["input_ids"]) for tokens in inputs], *budget):
+            padded = self.tokenizer.pad(
+                [inputs[i] for i in batch], padding_side="right", return_tensors="pt", verbose=False
+            ).to(device)
+            rows.append(self._pool(self.network(**padded), padded["attention_mask"]).float())
+            order += batch
+        return torch.cat(rows)[torch.tensor(order, device=device).argsort()]
+
+
+def _batches(lengths: Sequence[int], most_tokens: int, most_padding: int) -> Iterator[list[int]]:
+    batch: list[int] = []
+    padding = 0
+    for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
+        if batch:
+            width = lengths[batch[0]]
+            padding += width - lengths[index]
+            if width * (len(batch) + 1) > most_tokens or padding > most_padding:
+                yield batch
+                batch, padding = [], 0
+        batch.append(index)
+    yield batch

@@ -1,0 +1,45 @@
+"""From a model folder to its matcher. Each kind imports only what it needs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kpa_ray.matchers.ensemble import Ensemble
+from kpa_ray.matchers.manifest import (
+    AnyManifest,
+    EncoderKind,
+    EncoderManifest,
+    EnsembleManifest,
+    OverlapManifest,
+    RandomManifest,
+    read_manifest,
+)
+from kpa_ray.matchers.protocol import Matcher
+from kpa_ray.matchers.random import RandomMatcher
+
+if TYPE_CHECKING:
+    from kpa_ray.matchers.encoder import Encoder
+
+
+def load_matcher(folder: Path, manifest: AnyManifest) -> Matcher:
+    match manifest:
+        case RandomManifest():
+            return RandomMatcher(manifest.seed)
+        case OverlapManifest():
+            from kpa_ray.matchers.overlap import OverlapMatcher
+
+            return OverlapMatcher(manifest.ignore_topic_words)
+        case EncoderManifest():
+            return encoder_class(manifest.kind).load(folder, manifest)
+        case EnsembleManifest():
+            members = {
+                name: load_matcher(folder / name, read_manifest(folder / name))
+                for name in manifest.members
+            }
+            return Ensemble(members, manifest.combiner, manifest.combiner_without_topic)
+
+
+def encoder_class(kind: EncoderKind) -> type["Encoder"]:
+    from kpa_ray.matchers.bi_encoder import BiEncoder
+    from kpa_ray.matchers.cross_encoder import CrossEncoder
+
+    return BiEncoder if kind == "bi-encoder" else CrossEncoder

@@ -1,0 +1,148 @@
+"""kpa.json: the description of a model folder."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Annotated, Any, Final, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+
+from kpa_ray.data.tables import read_file
+from kpa_ray.data.text import NORMALISATION
+from kpa_ray.errors import KpaError, invalid_fields
+from kpa_ray.version import __version__
+
+FILE_NAME: Final = "kpa.json"
+CARD_NAME: Final = "README.md"
+FORMAT_VERSION: Final = 1
+RAW_THRESHOLD: Final = 0.5
+
+EncoderKind = Literal["bi-encoder", "cross-encoder"]
+_Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+_RelativePath = Annotated[str, Field(pattern=r"^(\w[\w.-]*/)*\w[\w.-]*$")]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Base(_Part):
+    """A pretrained encoder: a hub name and its commit, or a local folder and no revision."""
+
+    name: str
+    revision: str | None = None
+
+
+class Weights(_Part):
+    """A combiner's parameters; see `kpa_ray.matchers.ensemble.combine`."""
+
+    members: dict[str, Annotated[float, Field(ge=0)]]
+    gap: float = Field(ge=0)
+    bias: float
+
+
+class Manifest(_Part):
+    format_version: Literal[1] = FORMAT_VERSION
+    kind: str
+    normalisation: Literal["nfkc-casefold"] = NORMALISATION
+    threshold: float = Field(RAW_THRESHOLD, ge=0, le=1)
+    recipe: dict[str, Any] | None = None
+    data_hash: dict[str, str] | None = None
+    metrics: dict[str, Any] | None = None
+    files: dict[_RelativePath, str] = {}
+
+    def fingerprint(self) -> str:
+        """Covers the weights too, through their checksums, and ignores how they came about."""
+        content = self.model_dump(exclude={"recipe", "data_hash", "metrics"}, exclude_defaults=True)
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
+
+
+class RandomManifest(Manifest):
+    kind: Literal["random"]
+    seed: int
+
+
+class OverlapManifest(Manifest):
+    kind: Literal["overlap"]
+    ignore_topic_words: bool
+
+
+class EncoderManifest(Manifest):
+    kind: EncoderKind
+    base_model: Base
+    weights: Literal["lora", "full"]
+    max_length: int = Field(gt=0)
+    input_template: Literal["texts", "texts-and-topic"]
+
+
+class EnsembleManifest(Manifest):
+    kind: Literal["ensemble"]
+    members: list[_Name] = Field(min_length=1)
+    combiner: Weights
+    combiner_without_topic: Weights
+
+    @model_validator(mode="after")
+    def _weighs_every_member(self) -> Self:
+        for weights in (self.combiner, self.combiner_without_topic):
+            if set(weights.members) != set(self.members):
+                raise ValueError("the combiner needs one weight for each member")
+        return self
+
+
+AnyManifest = RandomManifest | OverlapManifest | EncoderManifest | EnsembleManifest
+
+
+def is_model_folder(folder: Path) -> bool:
+    return (folder / FILE_NAME).is_file()
+
+
+def write_manifest(manifest: Manifest, folder: Path) -> None:
+    """Call this last: it records a checksum of every file in the folder."""
+    # A member's files are covered by the checksum of its own manifest.
+    paths = [*folder.iterdir(), *folder.glob(f"*/{FILE_NAME}")]
+    files = {
+        path.relative_to(folder).as_posix(): _checksum(path)
+        for path in sorted(paths)
+        if path.is_file() and path not in (folder / FILE_NAME, folder / CARD_NAME)
+    }
+    content = manifest.model_copy(update={"files": files}).model_dump(exclude_none=True)
+    (folder / FILE_NAME).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+
+
+def read_manifest(folder: Path) -> AnyManifest:
+    """Read a folder's manifest, and check the folder's files against it."""
+    path = folder / FILE_NAME
+    remedy = "Copy the model folder again."
+    try:
+        content = json.loads(read_file(path))
+    except (ValueError, RecursionError) as error:
+        raise KpaError(f"{path} is not valid JSON: {error}. {remedy}") from None
+    version = content.get("format_version") if isinstance(content, dict) else None
+    if not isinstance(version, int):
+        raise KpaError(f"{path} has no format_version. {remedy}")
+    if version > FORMAT_VERSION:
+        raise KpaError(
+            f"{folder} has format version {version}, but kpa-ray {__version__} reads up to "
+            f"version {FORMAT_VERSION}. Upgrade kpa-ray."
+        )
+    adapter: TypeAdapter[AnyManifest] = TypeAdapter(
+        Annotated[AnyManifest, Field(discriminator="kind")]
+    )
+    try:
+        manifest = adapter.validate_python(content)
+    except ValidationError as error:
+        raise KpaError(f"{path} is invalid: {invalid_fields(error)}. {remedy}") from None
+    for name, checksum in manifest.files.items():
+        if not (folder / name).is_file():
+            raise KpaError(f"{folder / name} is missing. {remedy}")
+        if _checksum(folder / name) != checksum:
+            raise KpaError(f"{folder / name} is damaged: its checksum has changed. {remedy}")
+    return manifest
+
+
+def _checksum(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise KpaError(f"Cannot read {path}: {error.strerror}.") from error

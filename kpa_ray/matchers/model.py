@@ -1,0 +1,122 @@
+"""A model: a matcher with its name, threshold and fingerprint."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from kpa_ray import bundled
+from kpa_ray.data.pairing import Group, Pairing
+from kpa_ray.errors import KpaError, counted, listed, quoted
+from kpa_ray.files import StrPath
+from kpa_ray.matchers.folder import load_matcher
+from kpa_ray.matchers.manifest import (
+    FILE_NAME,
+    AnyManifest,
+    OverlapManifest,
+    RandomManifest,
+    is_model_folder,
+    read_manifest,
+)
+from kpa_ray.matchers.protocol import Matcher, Scores
+
+logger = logging.getLogger(__name__)
+
+# Called with the number of pairs scored so far, and the total.
+OnProgress = Callable[[int, int], None]
+
+_UNTRAINED: dict[str, AnyManifest] = {
+    "overlap": OverlapManifest(kind="overlap", ignore_topic_words=True),
+    "random": RandomManifest(kind="random", seed=0),
+}
+_CHUNK_PAIRS = 4096
+_CHUNK_ARGUMENTS_AT_LEAST = 64
+
+
+@dataclass(frozen=True)
+class Model:
+    """A pair is a match when its score is at least `threshold`."""
+
+    name: str
+    fingerprint: str
+    threshold: float
+    matcher: Matcher = field(repr=False)
+
+
+def load(model: StrPath | Model = "default") -> Model:
+    """Load `default`, `fast`, `overlap`, `random`, or a model folder."""
+    if isinstance(model, Model):
+        return model
+    name = str(model)
+    # A Path always means a folder, even one that is called "fast".
+    known = name if isinstance(model, str) else ""
+    folder = bundled.MODELS.get(known, Path(name).expanduser())
+    if known in _UNTRAINED:
+        manifest = _UNTRAINED[known]
+    elif is_model_folder(folder):
+        manifest = read_manifest(folder)
+    else:
+        problem = f"{name} has no {FILE_NAME}" if folder.is_dir() else "it is not a folder"
+        raise KpaError(
+            f"Unknown model {quoted(name, 200)}: {problem}. Use "
+            f"{listed([*bundled.MODELS, *_UNTRAINED], 9)}, or a folder that `kpa-ray train` wrote."
+        )
+    return Model(name, manifest.fingerprint(), manifest.threshold, load_matcher(folder, manifest))
+
+
+def score_pairing(
+    matcher: Matcher, pairing: Pairing, on_progress: OnProgress | None = None
+) -> list[Scores]:
+    """Score every block, a chunk at a time so that memory stays bounded."""
+    groups = pairing.groups()
+    total = sum(map(_size, groups))
+    parts: list[list[Scores]] = [[] for _ in groups]
+    done = 0
+    for chunk in _chunks(groups):
+        if on_progress:
+            on_progress(done, total)
+        owners, pieces = zip(*chunk, strict=True)
+        for owner, scores in zip(owners, matcher.score(pieces), strict=True):
+            parts[owner].append(scores)
+        done += sum(map(_size, pieces))
+    if on_progress:
+        on_progress(total, total)
+    return [Scores.stack(part) for part in parts]
+
+
+def report_cuts(pairing: Pairing, scores: Sequence[Scores]) -> list[int]:
+    """Warn of the arguments that the model did not read in full, and return their positions."""
+    cut = sorted(
+        {
+            block.arguments[row]
+            for block, result in zip(pairing.blocks, scores, strict=True)
+            for row in result.cut.any(axis=1).nonzero()[0]
+        }
+    )
+    if cut:
+        logger.warning(
+            "Cut %s that, with a key point, did not fit the model's window: %s. "
+            "Only the start of a long text is read.",
+            counted(len(cut), "argument"),
+            listed(quoted(pairing.arguments[index].id) for index in cut),
+        )
+    return cut
+
+
+def _size(group: Group) -> int:
+    return len(group.arguments) * len(group.key_points)
+
+
+def _chunks(groups: Sequence[Group]) -> Iterator[list[tuple[int, Group]]]:
+    chunk, pairs = [], 0
+    for owner, group in enumerate(groups):
+        step = max(_CHUNK_ARGUMENTS_AT_LEAST, _CHUNK_PAIRS // len(group.key_points))
+        for start in range(0, len(group.arguments), step):
+            piece = replace(group, arguments=group.arguments[start : start + step])
+            chunk.append((owner, piece))
+            pairs += _size(piece)
+            if pairs >= _CHUNK_PAIRS // 2:
+                yield chunk
+                chunk, pairs = [], 0
+    if chunk:
+        yield chunk

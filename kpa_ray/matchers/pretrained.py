@@ -1,0 +1,99 @@
+"""Loading transformers networks, and giving them LoRA adapters."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+import transformers
+from torch import nn
+
+from kpa_ray.errors import KpaError, first_line, listed
+
+
+class Pretrained(NamedTuple):
+    network: Any
+    tokenizer: Any
+    # Modules that the checkpoint lacks, and that therefore start at random.
+    fresh_modules: list[str]
+
+
+def load_pretrained(folder: Path, name: str, *, classifier: bool) -> Pretrained:
+    """With `classifier`, the network ends in a single output for the whole input."""
+    auto = transformers.AutoModelForSequenceClassification if classifier else transformers.AutoModel
+    head = {"num_labels": 1, "ignore_mismatched_sizes": True} if classifier else {}
+    local = {"local_files_only": True, "trust_remote_code": False}
+    try:
+        with quiet():
+            tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **local)
+            network, report = auto.from_pretrained(
+                folder, dtype=torch.float32, output_loading_info=True, **head, **local
+            )
+    except Exception as error:
+        raise KpaError(
+            f"Cannot load {name} as a transformers encoder: {first_line(error)}"
+        ) from error
+    if network.config.is_encoder_decoder or tokenizer.pad_token_id is None:
+        raise KpaError(f"{name} is not an encoder. Choose a model such as BERT or RoBERTa.")
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise KpaError(f"{name} has no tokenizer files. Save the tokenizer into the same folder.")
+    keys = [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
+    fresh = sorted({key.rpartition(".")[0] for key in keys})
+    if any("embeddings" in module for module in fresh):
+        raise KpaError(f"{name} has no weights for {listed(fresh, 2)}. Is it a whole model?")
+    return Pretrained(network, tokenizer, fresh)
+
+
+def window(pretrained: Pretrained) -> int:
+    """The most tokens that the network can read."""
+    limit = pretrained.tokenizer.model_max_length
+    positions = getattr(pretrained.network.config, "max_position_embeddings", 0)
+    if positions > 0:
+        embeddings = getattr(pretrained.network.base_model, "embeddings", None)
+        # RoBERTa numbers its positions from after the padding index.
+        padding = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
+        limit = min(limit, positions if padding is None else positions - padding - 1)
+    return limit
+
+
+def add_adapter(pretrained: Pretrained, rank: int, *, classifier: bool) -> Any:
+    """Freeze the network and adapt its linear layers. A fresh head is trained and saved whole."""
+    from peft import LoraConfig, get_peft_model
+
+    fresh = pretrained.fresh_modules
+    linear = [
+        name
+        for name, module in pretrained.network.named_modules()
+        if isinstance(module, nn.Linear)
+        and name not in fresh
+        and (classifier or "pooler" not in name)
+    ]
+    config = LoraConfig(
+        r=rank,
+        lora_alpha=2 * rank,
+        target_modules=linear,
+        modules_to_save=fresh if classifier else None,
+    )
+    return get_peft_model(pretrained.network, config)
+
+
+def merge_adapter(network: Any, folder: Path) -> Any:
+    from peft import PeftModel
+
+    return PeftModel.from_pretrained(network, folder, torch_device="cpu").merge_and_unload()
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """transformers reports a new head as if it were a fault, and draws bars for instant work."""
+    logging = transformers.utils.logging
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
