@@ -1,0 +1,1 @@
+"""The shared task's metrics, and calibration."""

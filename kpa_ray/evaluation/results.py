@@ -1,0 +1,67 @@
+"""What an evaluation returns."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Generic, NamedTuple, TypeVar
+
+METRIC_TITLES = {
+    "map": "mAP",
+    "leaderboard_map": "Leaderboard mAP",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+}
+METRICS = tuple(METRIC_TITLES)
+
+T = TypeVar("T")
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Views(Generic[T]):
+    """Undecided pairs count as no match when strict, and as a match when relaxed."""
+
+    strict: T
+    relaxed: T
+    average: T
+
+
+@dataclass(frozen=True)
+class Figures:
+    """The mAPs are NaN where no topic and stance has two arguments."""
+
+    map: Views[float]
+    leaderboard_map: Views[float]
+    precision: Views[float]
+    recall: Views[float]
+    f1: Views[float]
+    arguments: int
+    intervals: dict[str, Views[Interval]] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Evaluation(Figures):
+    """Figures over all topics, with 95% bootstrap intervals, and the same for each topic."""
+
+    topics: dict[str, Figures] = field(repr=False)
+    split: str
+    threshold: float
+    model: str | None = None
+    fingerprint: str | None = None
+    arguments_without_prediction: int = 0
+    arguments_cut: int = 0
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data that is valid as JSON: NaN becomes None."""
+        return _plain(asdict(self))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    return None if value != value else value
