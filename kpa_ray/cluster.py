@@ -1,0 +1,214 @@
+"""Starting or joining Ray, and sizing workers to its resources."""
+
+import ipaddress
+import logging
+import math
+import os
+import secrets
+import site
+import socket
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import ray
+from ray._private import ray_constants
+from ray.util.placement_group import placement_group, remove_placement_group
+
+from kpa_ray.errors import KpaError, TrainingError, counted, first_line, quoted
+
+logger = logging.getLogger(__name__)
+
+GPUS_VARIABLE = "KPA_RAY_GPUS_PER_WORKER"
+_CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Workers:
+    count: int
+    cpus: int
+    gpus: float
+
+    def resources(self) -> dict[str, float]:
+        return {"CPU": self.cpus, "GPU": self.gpus} if self.gpus else {"CPU": self.cpus}
+
+    def __str__(self) -> str:
+        gpus = f" and {self.gpus:g} GPU" if self.gpus else ""
+        each = " each" if self.count > 1 else ""
+        return f"{counted(self.count, 'worker')} with {counted(self.cpus, 'CPU')}{gpus}{each}"
+
+
+@contextmanager
+def connect(address: str | None = None) -> Iterator[None]:
+    """Use the Ray that this process has, else join `address` or RAY_ADDRESS, else start one."""
+    address = address or os.environ.get("RAY_ADDRESS")
+    if ray.is_initialized():
+        yield
+    elif address and address != "local":
+        with _joined(address):
+            yield
+    else:
+        with local_ray():
+            yield
+
+
+@contextmanager
+def local_ray(**resources: int) -> Iterator[None]:
+    """A private Ray: on loopback, behind a token, and silent towards the outside."""
+    private = {
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    }
+    real_home = {name: str(Path.home()) for name in ("HOME", "USERPROFILE")}
+    # Unless this file is in its home, a head asks the cloud metadata addresses where it runs,
+    # even with usage reports off. It looks after ray.init() returns, so the folder has to stay.
+    with tempfile.TemporaryDirectory(prefix="kpa-ray-home-") as home, _on_loopback(private):
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
+        # Packages installed with `pip install --user` are found through the home folder too.
+        private_home = dict.fromkeys(real_home, home) | {"PYTHONUSERBASE": site.getuserbase()}
+        try:
+            with _environment(private_home):
+                ray.init(
+                    address="local",
+                    include_dashboard=False,
+                    runtime_env={"env_vars": real_home},
+                    logging_level=logging.ERROR,
+                    log_to_driver=False,
+                    **resources,
+                )
+            yield
+        finally:
+            ray.shutdown()
+
+
+def is_on_loopback() -> bool:
+    """Whether this is a Ray that no other node can join."""
+    return ipaddress.ip_address(ray.util.get_node_ip_address()).is_loopback
+
+
+def fits_here(workers: Workers) -> bool:
+    """Whether this machine is the only node, and is large enough for the workers."""
+    total = ray.cluster_resources()
+    return sum(node["Alive"] for node in ray.nodes()) == 1 and all(
+        amount * workers.count <= total.get(name, 0) for name, amount in workers.resources().items()
+    )
+
+
+def size_workers(count: int, gpus_per_worker: float | None = None) -> Workers:
+    """Share the CPUs among the workers, and give each a GPU if there are any."""
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    cpus = [int(node.get("CPU", 0)) for node in nodes]
+    gpus = [node.get("GPU", 0) for node in nodes]
+    wanted = requested_gpus(gpus_per_worker)
+    wanted = float(any(gpus)) if wanted is None else wanted
+    if is_on_loopback():
+        if count > sum(cpus):
+            raise KpaError(
+                f"{count} workers need a CPU each, and this machine has {sum(cpus)}. "
+                "Lower --workers, or join a cluster with --address."
+            )
+        if wanted and count > sum(gpus) * math.floor(1 / wanted):
+            raise KpaError(
+                f"{counted(count, 'worker')} with {wanted:g} GPU each cannot run on the "
+                f"{counted(int(sum(gpus)), 'GPU')} of this machine. "
+                "Lower --workers or --gpus-per-worker; 0 trains on CPUs."
+            )
+    if wanted:
+        return Workers(count, 1, wanted)
+    fitting = (n for n in range(max(cpus), 0, -1) if sum(each // n for each in cpus) >= count)
+    return Workers(count, next(fitting, 1), 0)
+
+
+def requested_gpus(gpus_per_worker: float | None) -> float | None:
+    """The argument, else the environment's setting, else None for "whatever is detected"."""
+    source, value = "--gpus-per-worker", gpus_per_worker
+    if value is None and (text := os.environ.get(GPUS_VARIABLE)):
+        try:
+            source, value = GPUS_VARIABLE, float(text)
+        except ValueError:
+            raise KpaError(
+                f"{GPUS_VARIABLE} is {quoted(text)}. Use a number from 0 to 1."
+            ) from None
+    if value is not None and not 0 <= value <= 1:
+        raise KpaError(f"{source} is {value:g}. Use 0 to 1; for more GPUs, raise --workers.")
+    return value
+
+
+def wait_for(workers: Workers, minutes: float) -> None:
+    """Wait until the workers fit. Asking for their resources also wakes an autoscaler."""
+    request = placement_group([workers.resources()] * workers.count)
+    try:
+        if request.wait(timeout_seconds=3):
+            return
+        logger.info("Waiting up to %g minutes for room for %s.", minutes, workers)
+        deadline = time.monotonic() + 60 * minutes
+        while time.monotonic() < deadline:
+            if request.wait(timeout_seconds=1):
+                return
+        free = ray.available_resources()
+        raise TrainingError(
+            f"After {minutes:g} minutes the cluster has no room for {workers}: "
+            f"{free.get('CPU', 0):g} CPUs and {free.get('GPU', 0):g} GPUs are free. "
+            "Lower --workers or --gpus-per-worker, add nodes, or raise --wait."
+        )
+    finally:
+        remove_placement_group(request)
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[None]:
+    remedy = "Check --address or RAY_ADDRESS; with neither, a local Ray is started."
+    if "://" in address:
+        raise KpaError(f"Give the head as HOST:PORT, such as head:6379, not {quoted(address)}.")
+    try:
+        if address != "auto":
+            # Ray itself would retry for many minutes.
+            host, _, port = address.rpartition(":")
+            socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+        ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, ValueError, OverflowError, RuntimeError, ray.exceptions.RayError) as error:
+        cause = first_line(error).rstrip(".")
+        raise KpaError(f"Cannot join a Ray cluster at {address}: {cause}. {remedy}") from error
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def _on_loopback(values: Mapping[str, str]) -> Iterator[None]:
+    """Bind Ray to loopback and set `values`, even if it has read its settings already."""
+
+    def reread_authentication() -> None:
+        ray._raylet.Config.initialize("")
+        ray._raylet.AuthenticationTokenLoader.instance().reset_cache()
+
+    clusters_enabled = ray_constants.ENABLE_RAY_CLUSTER
+    try:
+        with _environment({**values, ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}):
+            ray_constants.ENABLE_RAY_CLUSTER = False
+            reread_authentication()
+            yield
+    finally:
+        ray_constants.ENABLE_RAY_CLUSTER = clusters_enabled
+        reread_authentication()
+
+
+@contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value

@@ -1,0 +1,1 @@
+"""Recipes, label strategies, losses and the training loop. Nothing here knows of Ray."""

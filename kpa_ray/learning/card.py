@@ -1,0 +1,84 @@
+"""The model card."""
+
+from pathlib import Path
+
+import yaml
+
+from kpa_ray.evaluation.results import METRIC_TITLES
+from kpa_ray.learning.assembly import Candidate
+from kpa_ray.learning.recipe import Recipe
+from kpa_ray.matchers.manifest import CARD_NAME
+from kpa_ray.version import __version__
+
+_CARD = """\
+---
+library_name: kpa-ray
+tags: [key-point-analysis]
+---
+
+# A key point matcher
+
+A {kind} over `{base}`, trained {method}{joined}.
+It scores how well an argument matches a key point; {threshold:.3f} or more is a match.
+
+```sh
+kpa-ray match ARGUMENTS KEY_POINTS --model THIS_FOLDER
+```
+
+## Training
+
+Made by kpa-ray {version} from {data}:
+
+```sh
+{command}
+```
+
+{calibration}
+Epoch {epoch} of {epochs} had the best strict mAP on dev, and was kept.
+
+```yaml
+{recipe}```
+
+## Results on dev
+
+Dev chose the epoch, so these figures are somewhat optimistic.
+
+| | Strict | Relaxed | Average |
+|---|---|---|---|
+{results}
+
+## Limits
+
+Other domains and languages than those of the training data may score much worse. Check a sample
+of the matches before you report counts.
+"""
+
+
+def write_card(
+    folder: Path, recipe: Recipe, best: Candidate, command: str, data: str, held_out: str
+) -> None:
+    results = [
+        f"| {title} | " + " | ".join(f"{value:.3f}" for value in best.dev[name].values()) + " |"
+        for name, title in METRIC_TITLES.items()
+    ]
+    calibration = (
+        f"The combiner and the threshold were fitted on {held_out}, held out of train."
+        if recipe.calibrate
+        else "The scores are the encoder's own, and are not calibrated."
+    )
+    card = _CARD.format(
+        kind=recipe.kind,
+        base=recipe.base_model,
+        method=f"with LoRA at rank {recipe.lora_rank}" if recipe.lora_rank else "in full",
+        joined=" and joined with token overlap" if recipe.overlap else "",
+        threshold=best.threshold,
+        version=__version__,
+        data=data,
+        command=command,
+        calibration=calibration,
+        epoch=best.epoch,
+        epochs=recipe.epochs,
+        recipe=yaml.safe_dump(recipe.model_dump(), sort_keys=False),
+        results="\n".join(results),
+    )
+    (folder / CARD_NAME).write_text(card, encoding="utf-8")

@@ -1,0 +1,50 @@
+"""What training tells its caller as it goes. Steps and epochs count from 1."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Started:
+    """A worker has loaded the model. `steps_done` is above 0 when it resumes from a checkpoint."""
+
+    rank: int
+    workers: int
+    pid: int
+    device: str
+    precision: str
+    steps_done: int
+    steps: int
+
+
+@dataclass(frozen=True)
+class Stepped:
+    """`loss` is that of the whole batch; `examples` numbers this worker's share of it."""
+
+    rank: int
+    epoch: int
+    step: int
+    loss: float
+    examples: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Validated:
+    """Sent by the first worker alone."""
+
+    epoch: int
+    loss: float
+    dev_map: float
+    is_best: bool
+
+
+@dataclass(frozen=True)
+class Finished:
+    """`weights_hash` covers the trained weights after the last step."""
+
+    rank: int
+    weights_hash: str
+
+
+Event = Started | Stepped | Validated | Finished
+OnEvent = Callable[[Event], None]

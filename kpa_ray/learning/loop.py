@@ -1,0 +1,160 @@
+"""The one training loop: either encoder, full or LoRA, one worker or many, CPU or GPU."""
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+import torch
+from torch import nn
+
+from kpa_ray.learning import precision
+from kpa_ray.learning.assembly import Diverged, validate
+from kpa_ray.learning.card import write_card
+from kpa_ray.learning.dataset import TrainingData
+from kpa_ray.learning.events import Finished, OnEvent, Started, Stepped, Validated
+from kpa_ray.learning.examples import Example, epoch_batches
+from kpa_ray.learning.losses import batch_loss
+from kpa_ray.learning.recipe import Recipe
+from kpa_ray.learning.state import State
+from kpa_ray.learning.team import Team
+from kpa_ray.matchers.encoder import Encoder
+from kpa_ray.matchers.folder import encoder_class
+from kpa_ray.matchers.manifest import Base, write_manifest
+
+# Called on every worker at the same steps, with a function that writes into an empty folder.
+OnCheckpoint = Callable[[Callable[[Path], None]], None]
+
+_MOST_GRADIENT_NORM = 1.0
+
+
+@dataclass(frozen=True)
+class Job:
+    recipe: Recipe
+    base: Base
+    data: TrainingData
+    # For the model card: the command that asked for this, and the name of the data.
+    command: str
+    data_name: str
+
+
+def new_encoder(recipe: Recipe, base: Base) -> Encoder:
+    torch.manual_seed(recipe.seed)
+    encoder = encoder_class(recipe.kind).from_base(
+        base, max_length=recipe.max_length, use_topic=recipe.use_topic, lora_rank=recipe.lora_rank
+    )
+    if recipe.dropout is not None:
+        for module in encoder.modules():
+            if isinstance(module, nn.Dropout):
+                module.p = recipe.dropout
+    return encoder
+
+
+class Loop:
+    """One worker's part of a run. The batches do not depend on the number of workers."""
+
+    def __init__(self, job: Job, device: torch.device) -> None:
+        self.job = job
+        self.recipe = recipe = job.recipe
+        self.device = device
+        self.dtype = precision.training_dtype(device, recipe.precision)
+        self.team = Team.current()
+        self.encoder = new_encoder(recipe, job.base).to(device).train()
+        trained = [weight for weight in self.encoder.parameters() if weight.requires_grad]
+        optimiser = torch.optim.AdamW(
+            [
+                {"params": [w for w in trained if w.ndim > 1], "weight_decay": recipe.weight_decay},
+                {"params": [w for w in trained if w.ndim <= 1], "weight_decay": 0.0},
+            ],
+            fused=True,
+        )
+        scaler = torch.amp.GradScaler(device.type, enabled=self.dtype == torch.float16)
+        self.state = State(self.encoder, optimiser, scaler)
+        self.epoch_steps = len(epoch_batches(job.data.examples, recipe, 1))
+        self.steps = self.epoch_steps * recipe.epochs
+
+    def run(self, on_event: OnEvent, on_checkpoint: OnCheckpoint) -> None:
+        """Train from wherever `state` stands, and leave the encoder at its best epoch."""
+        state, team, recipe = self.state, self.team, self.recipe
+        module = team.parallel(self.encoder)
+        hardware = str(self.device), precision.NAMES[self.dtype]
+        on_event(Started(team.rank, team.size, os.getpid(), *hardware, state.step, self.steps))
+        for epoch in range(len(state.candidates) + 1, recipe.epochs + 1):
+            first_step = (epoch - 1) * self.epoch_steps
+            batches = epoch_batches(self.job.data.examples, recipe, epoch)
+            for batch in batches[state.step - first_step :]:
+                state.losses.append(self._step(module, batch))
+                seen = tuple(example.number for example in team.share(batch))
+                on_event(Stepped(team.rank, epoch, state.step, state.losses[-1], seen))
+                if state.step % recipe.checkpoint_steps == 0:
+                    on_checkpoint(state.save)
+            loss = fmean(state.losses[first_step:])
+            candidate = validate(self.encoder, recipe, self.job.data, team, epoch, loss)
+            state.add_candidate(candidate)
+            if team.rank == 0:
+                on_event(Validated(epoch, loss, candidate.dev_map, state.best is candidate))
+            if epoch < recipe.epochs:
+                on_checkpoint(state.save)
+        on_event(Finished(team.rank, state.weights_hash()))
+        state.return_to_best()
+
+    def save_model(self, folder: Path) -> None:
+        best, job = self.state.best, self.job
+        epochs = [
+            {"epoch": each.epoch, "loss": each.loss, "dev_map": each.dev_map}
+            for each in self.state.candidates
+        ]
+        recipe = self.recipe.model_copy(update={"base_revision": job.base.revision})
+        manifest = best.matcher(self.encoder, self.recipe).save(folder)
+        manifest = manifest.model_copy(
+            update={
+                "threshold": best.threshold,
+                "recipe": recipe.model_dump(),
+                "data_hash": job.data.hashes,
+                "metrics": {
+                    "dev": best.dev,
+                    "best_epoch": best.epoch,
+                    "epochs": epochs,
+                },
+            }
+        )
+        write_manifest(manifest, folder)
+        write_card(folder, recipe, best, job.command, job.data_name, job.data.held_out_note)
+
+    def _step(self, module: nn.Module, batch: Sequence[Example]) -> float:
+        state, team, step = self.state, self.team, self.state.step
+        # Dropout is seeded by the step, so that a resumed run equals an unbroken one.
+        seeds = np.random.SeedSequence([self.recipe.seed, team.rank, step])
+        torch.manual_seed(int(seeds.generate_state(1)[0]))
+        for group in state.optimiser.param_groups:
+            group["lr"] = learning_rate(self.recipe, step, self.steps)
+
+        # A worker without a share still has to join the exchange of gradients, with zeros.
+        share = team.share(batch)
+        examples = share or batch[:1]
+        with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
+            outputs = module([example.group() for example in examples])
+        loss = batch_loss([logits[0] for logits, _ in outputs], examples, batch, self.recipe)
+        loss = loss * bool(share)
+
+        state.optimiser.zero_grad()
+        # The workers' gradients are averaged, but their parts of the loss are meant to be summed.
+        state.scaler.scale(loss * team.size).backward()
+        state.scaler.unscale_(state.optimiser)
+        nn.utils.clip_grad_norm_(state.weights.values(), _MOST_GRADIENT_NORM)
+        state.scaler.step(state.optimiser)
+        state.scaler.update()
+        total = team.total(loss)
+        if not math.isfinite(total):
+            raise Diverged(f"at step {step + 1}: the loss is {total}")
+        return total
+
+
+def learning_rate(recipe: Recipe, step: int, steps: int) -> float:
+    """A straight line up during the warm-up, then down towards zero. `step` counts from 0."""
+    warmup = math.ceil(recipe.warmup * steps)
+    share = (step + 1) / warmup if step < warmup else (steps - step) / (steps - warmup)
+    return recipe.learning_rate * share

@@ -1,0 +1,133 @@
+"""`train`: from a recipe and labelled data to a model folder."""
+
+import logging
+import shlex
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kpa_ray.data import argkp
+from kpa_ray.data.columns import Columns
+from kpa_ray.data.labelled import Split, read_split
+from kpa_ray.errors import KpaError, counted
+from kpa_ray.files import StrPath, new_folder
+from kpa_ray.learning.dataset import prepare
+from kpa_ray.learning.events import OnEvent
+from kpa_ray.learning.recipe import BUILT_IN, Recipe, load_recipe
+from kpa_ray.matchers.manifest import is_model_folder, read_manifest
+
+if TYPE_CHECKING:
+    from kpa_ray.matchers.encoder import Encoder
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Trained:
+    """`dev_map` is the strict mAP on dev of the model in `folder`."""
+
+    folder: Path
+    fingerprint: str
+    threshold: float
+    best_epoch: int
+    dev_map: float
+
+
+def train(
+    recipe: StrPath | Recipe = "fast",
+    data: StrPath | None = None,
+    *,
+    out: StrPath,
+    workers: int = 1,
+    gpus_per_worker: float | None = None,
+    address: str | None = None,
+    storage: str | None = None,
+    wait_minutes: float = 15,
+    overwrite: bool = False,
+    columns: Columns | None = None,
+    on_event: OnEvent | None = None,
+) -> Trained:
+    """Train on the train split of `data` (by default ArgKP-2021), choosing the epoch on dev.
+
+    Uses the Ray that is running in this process, joins `address`, or starts a private one.
+    `storage` holds checkpoints meanwhile; on a cluster, every node must be able to reach it.
+    """
+    if workers < 1:
+        raise KpaError(f"--workers is {workers}. At least 1 is needed.")
+    settings = load_recipe(recipe)
+    named = (recipe, data, settings.base_model)
+    inputs = [Path(path) for path in named if isinstance(path, str | Path) and path not in BUILT_IN]
+    with new_folder(
+        Path(out), overwrite=overwrite, is_earlier_work=is_model_folder, inputs=inputs
+    ) as draft:
+        folder = argkp.fetch(["train", "dev"]) if data is None else Path(data)
+        splits = read_split(folder, "train", columns), read_split(folder, "dev", columns)
+        prepared = prepare(*splits, settings)
+
+        # These take seconds to import, and bad input should be refused before that.
+        from kpa_ray import cluster
+        from kpa_ray.learning.loop import Job, new_encoder
+        from kpa_ray.matchers import hub
+        from kpa_ray.train.run import run
+        from kpa_ray.train.storage import Storage
+
+        gpus_per_worker = cluster.requested_gpus(gpus_per_worker)
+        base = hub.pin(settings.base_model, settings.base_revision)
+        # Loading the base here also refuses an unusable one before Ray starts.
+        _warn_of_long_texts(new_encoder(settings, base), splits)
+        job = Job(settings, base, prepared, _command(recipe, data, workers), _data_name(data))
+        with (
+            tempfile.TemporaryDirectory(dir=draft, ignore_cleanup_errors=True) as scratch,
+            cluster.connect(address),
+        ):
+            sized = cluster.size_workers(workers, gpus_per_worker)
+            if storage is None and not cluster.fits_here(sized):
+                raise KpaError(
+                    "On a cluster, checkpoints need a place that every node can reach. "
+                    "Pass --storage with a shared folder or a URI such as s3://bucket/runs."
+                )
+            checkpoints = Storage.open(storage or scratch)
+            cluster.wait_for(sized, wait_minutes)
+            logger.info(
+                "Training on %s, on %s. Held out for calibration: %s.",
+                counted(sum(len(example.targets) for example in prepared.examples), "pair"),
+                sized,
+                prepared.held_out_note,
+            )
+            run(job, sized, checkpoints, draft, on_event or (lambda event: None))
+        manifest = read_manifest(draft)
+    metrics = manifest.metrics or {}
+    return Trained(
+        Path(out),
+        manifest.fingerprint(),
+        manifest.threshold,
+        metrics["best_epoch"],
+        metrics["dev"]["map"]["strict"],
+    )
+
+
+def _warn_of_long_texts(encoder: "Encoder", splits: tuple[Split, Split]) -> None:
+    for split in splits:
+        if cut := encoder.count_cuts(split.pairing.groups()):
+            logger.warning(
+                "%s of %s will be cut to the window of %d tokens, set by the recipe's max_length "
+                "and the base model.",
+                counted(cut, "argument"),
+                split.name,
+                encoder.max_length,
+            )
+
+
+def _command(recipe: StrPath | Recipe, data: StrPath | None, workers: int) -> str:
+    """The command for the model card. Cards get published, so it holds no local paths."""
+    words = ["kpa-ray", "train", str(recipe) if recipe in BUILT_IN else "RECIPE.yaml"]
+    words += [] if data is None else ["--data", Path(data).resolve().name]
+    words += ["--workers", str(workers)] if workers > 1 else []
+    return shlex.join([*words, "--out", "MODEL"])
+
+
+def _data_name(data: StrPath | None) -> str:
+    if data is None or argkp.is_in(Path(data)):
+        return argkp.CREDIT
+    return f"the train split of `{Path(data).resolve().name}`"

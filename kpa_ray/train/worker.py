@@ -1,0 +1,55 @@
+"""What each Ray Train worker runs: the loop, wired to Ray's checkpoints."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import ray.train
+import ray.train.torch
+import torch
+from ray.train import Checkpoint
+
+from kpa_ray.cluster import Workers
+from kpa_ray.learning.assembly import Diverged
+from kpa_ray.learning.loop import Loop
+from kpa_ray.train.process_group import process_group
+
+MODEL_FOLDER = "model"
+
+
+def run_worker(config: dict[str, Any]) -> None:
+    workers: Workers = config["workers"]
+    send = config["events"].put
+    # Cluster launchers export OMP_NUM_THREADS=1, whatever a worker is given.
+    torch.set_num_threads(workers.cpus)
+    device = ray.train.torch.get_device()
+    with process_group(workers.gpus if device.type == "cuda" else 0):
+        loop = Loop(ray.get(config["job"]), device)
+        if checkpoint := ray.train.get_checkpoint():
+            with checkpoint.as_directory() as folder:
+                if Path(folder, MODEL_FOLDER).exists():
+                    return  # the failure came after the work was done
+                loop.state.restore(Path(folder))
+        try:
+            loop.run(send, _report)
+        except Diverged as error:
+            # Every worker gets here at once. Raising would make Ray repeat the same steps.
+            send(error)
+            return
+
+        def write_model(folder: Path) -> None:
+            (folder / MODEL_FOLDER).mkdir()
+            loop.save_model(folder / MODEL_FOLDER)
+
+        _report(write_model, {"dev_map": loop.state.best.dev_map})
+
+
+def _report(write: Callable[[Path], None], metrics: dict[str, float] | None = None) -> None:
+    """Every worker has to report equally often; the first one brings the files."""
+    if ray.train.get_context().get_world_rank() != 0:
+        ray.train.report(metrics or {})
+        return
+    with tempfile.TemporaryDirectory(prefix="kpa-ray-checkpoint-") as folder:
+        write(Path(folder))
+        ray.train.report(metrics or {}, Checkpoint.from_directory(folder))

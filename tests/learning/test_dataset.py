@@ -1,0 +1,94 @@
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from kpa_ray.data.labelled import build_split
+from kpa_ray.errors import KpaError
+from kpa_ray.learning.dataset import prepare
+from kpa_ray.learning.examples import epoch_batches, make_examples
+from tests.tiny_models import recipe
+
+
+def split_of(topics, arguments=6):
+    """Every argument matches the first key point and not the second. The third is undecided."""
+    texts = [(f"{t}-{a}", f"topic {t}") for t in range(topics) for a in range(arguments)]
+    points = [(f"{t}-{k}", f"topic {t}") for t in range(topics) for k in "xyz"]
+    labels = [
+        (name, name.split("-")[0] + key, key == "-x") for name, _ in texts for key in ("-x", "-y")
+    ]
+    tables = (pd.DataFrame(rows, columns=["id", "topic"]) for rows in (texts, points))
+    return build_split(
+        "train",
+        *(table.assign(text=table["id"]) for table in tables),
+        pd.DataFrame(labels, columns=["arg_id", "key_point_id", "label"]),
+    )
+
+
+@pytest.mark.parametrize(
+    ("strategy", "targets"),
+    [("skip", (1, 0)), ("match", (1, 0, 1)), ("no-match", (1, 0, 0)), ("soft", (1, 0, 0.25))],
+)
+def test_label_strategies(strategy, targets):
+    settings = {"label_strategy": strategy, "soft_target": 0.25}
+    (example,) = make_examples(split_of(1, 1), recipe("base", **settings))
+    assert example.targets == targets
+    pairs = make_examples(split_of(1, 1), recipe("base", kind="cross-encoder", **settings))
+    assert [pair.targets for pair in pairs] == [(target,) for target in targets]
+
+
+@pytest.mark.parametrize(
+    ("topics", "note"), [(24, "3 topics"), (8, "2 topics"), (3, "3 arguments")]
+)
+def test_calibration_data_is_held_out_of_training(topics, note):
+    data = prepare(split_of(topics), split_of(1), recipe("base"))
+    held = data.held_out.pairing.groups()
+    held_texts = {text for group in held for text in group.arguments}
+    trained_texts = {example.argument for example in data.examples}
+    assert data.held_out_note.startswith(note)
+    assert not held_texts & trained_texts
+    assert len(held_texts | trained_texts) == 6 * topics
+    if "topics" in note:
+        assert not {group.topic for group in held} & {example.topic for example in data.examples}
+
+
+def test_without_calibration_nothing_is_held_out():
+    data = prepare(split_of(8), split_of(1), recipe("base", calibrate=False, overlap=False))
+    assert (data.held_out, len(data.examples)) == (None, 48)
+
+
+def only_class(split, label):
+    return replace(split, labels={p: each for p, each in split.labels.items() if each == label})
+
+
+def test_labels_of_one_class():
+    split = split_of(2)
+    with pytest.raises(KpaError, match="train labels are of one class only: no pair is a match"):
+        prepare(only_class(split, False), split, recipe("base"))
+    with pytest.raises(KpaError, match=r"every pair is a match.*label_strategy: no-match"):
+        prepare(only_class(split, True), split, recipe("base"))
+    with pytest.raises(KpaError, match="dev labels are of one class only"):
+        prepare(split, only_class(split, False), recipe("base"))
+    assert prepare(
+        only_class(split, True), split, recipe("base", label_strategy="no-match")
+    ).examples
+
+
+def test_too_little_data():
+    with pytest.raises(KpaError, match="too few to hold some out"):
+        prepare(split_of(1, 1), split_of(1), recipe("base"))
+    with pytest.raises(KpaError, match="mAP on dev needs two arguments"):
+        prepare(split_of(1), split_of(2, 1), recipe("base"))
+
+
+@pytest.mark.parametrize("kind", ["bi-encoder", "cross-encoder"])
+def test_an_epoch_holds_every_example_once(sample_train, kind):
+    settings = recipe("base", kind=kind)
+    examples = make_examples(sample_train, settings)
+    first, again, second = (epoch_batches(examples, settings, epoch) for epoch in (1, 1, 2))
+    assert first == again != second
+    assert len(first) == len(second)
+    assert sorted(e.number for batch in first for e in batch) == list(range(len(examples)))
+    assert max(map(len, first)) <= settings.batch_size
+    without_topic = sum(not e.topic for batch in first for e in batch) / len(examples)
+    assert without_topic == pytest.approx(settings.topic_dropout, abs=0.1)

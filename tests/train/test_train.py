@@ -1,0 +1,154 @@
+"""Real Ray Train runs of a tiny transformer."""
+
+import os
+import signal
+from collections import defaultdict
+from types import SimpleNamespace
+
+import pytest
+import ray
+import torch
+import yaml
+
+import kpa_ray
+from kpa_ray import cluster
+from kpa_ray.errors import TrainingError
+from kpa_ray.learning.dataset import prepare
+from kpa_ray.learning.events import Finished, Started, Stepped, Validated
+from kpa_ray.learning.loop import Job, Loop
+from kpa_ray.matchers import hub
+from kpa_ray.train import train
+from tests import commands, network
+from tests.tiny_models import recipe
+
+
+@pytest.fixture(scope="module", autouse=True)
+def shared_ray():
+    # The GPU is only a number that Ray schedules by, unless the machine has a real one.
+    with cluster.local_ray(num_cpus=2, num_gpus=1):
+        yield
+
+
+@pytest.fixture(scope="module")
+def settings(tiny_bert):
+    # Batches of two and of one: the second worker often has nothing to do.
+    return recipe(
+        tiny_bert, epochs=2, batch_size=2, listwise_weight=1, dropout=0, checkpoint_steps=40
+    )
+
+
+def of_type(kind, events):
+    return [event for event in events if isinstance(event, kind)]
+
+
+@pytest.fixture(scope="module")
+def two_workers(settings, sample, tmp_path_factory):
+    events, sockets = [], []
+
+    def watch(event):
+        events.append(event)
+        if isinstance(event, Started):
+            sockets.extend(network.sockets())
+
+    out = tmp_path_factory.mktemp("run") / "model"
+    trained = train(settings, sample, out=out, workers=2, gpus_per_worker=0, on_event=watch)
+    return SimpleNamespace(trained=trained, events=events, sockets=sockets)
+
+
+def test_the_loss_falls(two_workers):
+    first, second = of_type(Validated, two_workers.events)
+    assert second.loss < 0.8 * first.loss
+
+
+def test_workers_see_disjoint_data_that_covers_the_epoch(
+    two_workers, settings, sample_train, sample_dev
+):
+    seen = defaultdict(list)
+    for event in of_type(Stepped, two_workers.events):
+        seen[event.epoch, event.rank] += event.examples
+    everything = list(range(len(prepare(sample_train, sample_dev, settings).examples)))
+    for epoch in (1, 2):
+        assert sorted(seen[epoch, 0] + seen[epoch, 1]) == everything
+        assert len(seen[epoch, 0]) > len(seen[epoch, 1]) > 0
+    assert any(not event.examples for event in of_type(Stepped, two_workers.events))
+
+
+def test_workers_end_with_equal_weights(two_workers):
+    first, second = of_type(Finished, two_workers.events)
+    assert first.weights_hash == second.weights_hash
+    assert len({event.pid for event in of_type(Started, two_workers.events)}) == 2
+
+
+def test_two_workers_take_the_same_steps_as_one(two_workers, settings, sample_train, sample_dev):
+    data = prepare(sample_train, sample_dev, settings)
+    alone = Loop(Job(settings, hub.pin(settings.base_model), data, "", ""), torch.device("cpu"))
+    alone.run(lambda event: None, lambda write: None)
+    together = [event.loss for event in of_type(Stepped, two_workers.events) if event.rank == 0]
+    assert together[:60] == pytest.approx(alone.state.losses[:60], abs=0.01)
+
+
+def test_training_stays_on_loopback(two_workers):
+    assert two_workers.sockets
+    assert network.beyond_loopback(two_workers.sockets) == []
+
+
+def test_the_folder_holds_the_model_that_was_validated(two_workers, sample):
+    folder = two_workers.trained.folder
+    best = max(event.dev_map for event in of_type(Validated, two_workers.events))
+    result = kpa_ray.evaluate(sample, "dev", model=folder)
+    assert result.map.strict == pytest.approx(best) == two_workers.trained.dev_map
+    assert result.fingerprint == two_workers.trained.fingerprint
+    assert {path.name for path in folder.iterdir()} == {
+        "kpa.json",
+        "README.md",
+        "bi-encoder",
+        "overlap",
+    }
+    assert [path for path in folder.parent.iterdir() if path.is_dir()] == [folder]
+
+
+def test_a_killed_worker_is_replaced_and_training_resumes(two_workers, settings, sample, tmp_path):
+    events, storage = [], tmp_path / "storage"
+
+    def kill_once(event):
+        events.append(event)
+        started = of_type(Started, events)
+        # A worker gets past its second checkpoint only once Ray has registered the first.
+        if isinstance(event, Stepped) and (event.rank, event.step, len(started)) == (1, 81, 2):
+            os.kill(next(each.pid for each in started if each.rank == 1), signal.SIGKILL)
+
+    out = tmp_path / "model"
+    options = {"workers": 2, "gpus_per_worker": 0, "storage": storage.as_uri()}
+    trained = train(settings, sample, out=out, on_event=kill_once, **options)
+    started = of_type(Started, events)
+    assert [event.steps_done > 0 for event in started] == [False, False, True, True]
+    assert started[2].steps_done < started[2].steps
+    assert trained.fingerprint == two_workers.trained.fingerprint
+    assert not list(storage.iterdir())
+
+
+def test_divergence_ends_the_run_at_once_and_leaves_nothing(tiny_bert, sample, tmp_path):
+    events, free_gpus = [], []
+
+    def watch(event):
+        events.append(event)
+        free_gpus.append(ray.available_resources().get("GPU", 0))
+
+    with pytest.raises(TrainingError, match="diverged"):
+        train(recipe(tiny_bert, learning_rate=1e30), sample, out=tmp_path / "model", on_event=watch)
+    assert len(of_type(Started, events)) == 1
+    assert free_gpus[0] == 0  # with no option given, the worker took the cluster's GPU
+    assert not [path for path in tmp_path.iterdir() if path.is_dir()]
+
+
+def test_the_command_joins_a_cluster_and_reports(tiny_roberta, sample, tmp_path):
+    settings = recipe(tiny_roberta, kind="cross-encoder", lora_rank=2, max_length=32)
+    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(settings.model_dump()))
+    result = commands.python(
+        *("-m", "kpa_ray.train", tmp_path / "recipe.yaml", "--data", sample),
+        *("--out", tmp_path / "model", "--address", ray.get_runtime_context().gcs_address),
+    )
+    assert result.returncode == 0, result.stderr
+    assert "Epoch 1: loss" in result.stderr
+    assert "arguments of train will be cut to the window of 32 tokens" in result.stderr
+    assert kpa_ray.load(tmp_path / "model").fingerprint in result.stdout.splitlines()[0]
