@@ -1,0 +1,3 @@
+from kpa_ray.cli import main
+
+main()

@@ -1,0 +1,56 @@
+"""Options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+MODEL_HELP = "default, fast, overlap, random, or a model folder."
+
+Data = Annotated[
+    Path | None,
+    Option(
+        metavar="DIR",
+        help="A folder with the tables arguments_S, key_points_S and labels_S for each split S. "
+        "By default ArgKP-2021, which is downloaded once.",
+    ),
+]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier work in the folder.")]
+
+_COLUMN_HELP = {
+    "argument": "The column with the arguments' text.",
+    "arg_id": "The column with the arguments' ids.",
+    "key_point": "The column with the key points' text.",
+    "key_point_id": "The column with the key points' ids.",
+    "topic": "The column with the topic.",
+    "stance": "The column with the stance.",
+    "ignore": "A column to leave unread, such as a topic or stance that means something else. "
+    "May be repeated.",
+}
+
+
+def with_column_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn a command's `columns` parameter into one flag for each field of `Columns`."""
+
+    @functools.wraps(command)
+    def wrapper(**given: Any) -> None:
+        from kpa_ray.data.columns import Columns
+
+        named = {role: value for role in _COLUMN_HELP if (value := given.pop(f"{role}_column"))}
+        command(**given, columns=Columns(**named))
+
+    parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "columns"]
+    for role, text in _COLUMN_HELP.items():
+        kind = list[str] if role == "ignore" else str
+        flag = Annotated[kind | None, Option(metavar="NAME", help=text)]  # type: ignore[valid-type]
+        parameters.append(
+            inspect.Parameter(
+                f"{role}_column", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag
+            )
+        )
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper

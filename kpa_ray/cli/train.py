@@ -1,0 +1,94 @@
+"""kpa-ray train"""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from kpa_ray.cli import options, terminal
+from kpa_ray.learning.events import Event, Started, Stepped, Validated
+
+if TYPE_CHECKING:
+    from kpa_ray.data.columns import Columns
+
+
+@options.with_column_flags
+def train(
+    recipe: Annotated[
+        str, Argument(help="A built-in recipe (fast, cross-encoder), or a YAML file.")
+    ] = "fast",
+    *,
+    out: Annotated[Path, Option(metavar="DIR", help="The model folder to write.")],
+    data: options.Data = None,
+    workers: Annotated[int, Option(metavar="N", help="Workers that share each batch.")] = 1,
+    gpus_per_worker: Annotated[
+        float | None,
+        Option(
+            metavar="G",
+            help="From 0 to 1. By default KPA_RAY_GPUS_PER_WORKER, or else 1 if there are GPUs.",
+        ),
+    ] = None,
+    address: Annotated[
+        str | None,
+        Option(
+            metavar="HOST:PORT", help="A cluster to join. By default RAY_ADDRESS, or else none."
+        ),
+    ] = None,
+    storage: Annotated[
+        str | None,
+        Option(metavar="PLACE", help="On a cluster: a shared folder or a URI for checkpoints."),
+    ] = None,
+    wait: Annotated[
+        float, Option(metavar="MINUTES", help="How long to wait for room on the cluster.")
+    ] = 15,
+    overwrite: options.Overwrite = False,
+    columns: "Columns",
+) -> None:
+    """Train a matcher on labelled data, with Ray Train."""
+    from kpa_ray.train import train
+
+    with terminal.ProgressBar("Starting", "steps") as bar:
+        trained = train(
+            recipe,
+            data,
+            out=out,
+            workers=workers,
+            gpus_per_worker=gpus_per_worker,
+            address=address,
+            storage=storage,
+            wait_minutes=wait,
+            overwrite=overwrite,
+            columns=columns,
+            on_event=_Display(bar),
+        )
+    terminal.say(
+        f"Wrote the model {trained.folder} ({trained.fingerprint}): epoch {trained.best_epoch}, "
+        f"strict mAP {trained.dev_map:.4f} on dev, threshold {trained.threshold:.2f}."
+    )
+    folder = shlex.quote(str(out.absolute()))
+    terminal.say(f"Next: kpa-ray match ARGUMENTS KEY_POINTS --model {folder}")
+
+
+class _Display:
+    def __init__(self, bar: terminal.ProgressBar) -> None:
+        self._bar = bar
+        self._steps = 0
+
+    def __call__(self, event: Event) -> None:
+        match event:
+            case Started(rank=0):
+                if self._steps:
+                    terminal.note(f"A worker failed. Resuming after step {event.steps_done}.")
+                else:
+                    terminal.note(f"{event.steps} steps on {event.device}, in {event.precision}.")
+                self._steps = event.steps
+                self._bar.restart(event.steps_done, event.steps)
+            case Stepped(rank=0):
+                title = f"Epoch {event.epoch}, loss {event.loss:.3f}"
+                self._bar.update(event.step, self._steps, title)
+            case Validated():
+                terminal.note(
+                    f"Epoch {event.epoch}: loss {event.loss:.3f}, strict mAP {event.dev_map:.4f} "
+                    f"on dev{', the best so far' if event.is_best else ''}."
+                )

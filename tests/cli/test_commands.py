@@ -1,0 +1,115 @@
+import json
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+from kpa_ray.cli import main
+from tests import commands
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def run_command(*arguments):
+        with pytest.raises(SystemExit) as ended:
+            main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=ended.value.code, out=out, err=err)
+
+    return run_command
+
+
+def test_the_demo_prints_each_key_point_with_its_count_and_quote(sample, tmp_path):
+    tables = sample / "arguments_test.csv", sample / "key_points_test.csv"
+    result = commands.kpa_ray("match", *tables, "--out", tmp_path / "pairs.csv", COLUMNS=400)
+    assert result.returncode == 0, result.stderr
+    lines = [" ".join(line.split()) for line in result.stdout.splitlines()]
+    by_key_point = pd.read_csv(tmp_path / "pairs.csv").groupby("key_point")
+    assert len(by_key_point) == 15
+    for key_point, pairs in by_key_point:
+        best = pairs.loc[pairs["score"].idxmax()]
+        quote = best["argument"][:30] if best["match"] else ""
+        start = f"{pairs['match'].sum()} {pairs['match'].mean():.0%} {key_point} {quote}".strip()
+        assert any(line.startswith(start) for line in lines), start
+    assert "80 arguments read: 80 scored, 0 skipped, 0 cut." in result.stdout
+
+
+def test_column_flags_and_topic(run, write):
+    write("a.csv", "who,Q1,stance\nx,Cars are loud,manager\n")
+    write("k.csv", "code,label\nk,Cars are dirty\n")
+    flags = (
+        "--argument-column Q1 --arg-id-column who --key-point-column label --ignore-column stance"
+    )
+    command = f"match a.csv k.csv --model overlap --out o.json --key-point-id-column code {flags}"
+    for topic, score in ([], 0.5), (["--topic", "Cars"], 0):
+        assert run(*command.split(), *topic).status == 0
+        assert pd.read_json("o.json").to_dict() == {"x": {"k": score}}
+
+
+def test_users_text_does_not_command_the_terminal(run, write):
+    write("a.csv", "text\n[/bold] noise :smile: \x1b[2J\n")
+    write("k.csv", "theme\nNoise\n")
+    assert "[/bold] noise :smile: [2J" in run("match", "a.csv", "k.csv", "--model", "overlap").out
+
+
+def test_evaluate(run):
+    assert run("data", "sample", "data").status == 0
+    command = "evaluate", "--data", "data", "--split", "test", "--model", "overlap"
+    figures = json.loads(run(*command, "--json").out)
+    for name in ("map", "leaderboard_map", "precision", "recall", "f1"):
+        assert set(figures[name]) == {"strict", "relaxed", "average"}
+    table = run(*command).out
+    assert f"{figures['map']['strict']:.4f}" in table
+    assert figures["fingerprint"] in table
+    assert len(figures["topics"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("match missing.csv k.csv --out o.csv", "missing.csv does not exist"),
+        ("match k.csv k.csv --out o.csv", "k.csv has no column 'argument'"),
+        ("match a.csv k.csv --model best --out o.csv", "Unknown model 'best'"),
+        ("match a.csv k.csv --out a.csv", "a.csv is one of the inputs"),
+        ("evaluate --model overlap --predictions p.json", "not both"),
+        ("evaluate --model overlap", "pass it as --data"),
+        ("data fetch", "pass it as --data"),
+        ("train --out model", "pass it as --data"),
+        ("train slow --out model", "Unknown recipe 'slow'"),
+        ("train --workers 0 --out model", "--workers is 0"),
+        ("train --out a.csv", "a.csv is a file"),
+    ],
+)
+def test_bad_input_exits_2_with_one_message_and_no_output(run, write, tmp_path, command, message):
+    files = {write("a.csv", "text\nHello\n"), write("k.csv", "id,key_point\n1,Hello\n")}
+    result = run(*command.split())
+    assert (result.status, result.out) == (2, "")
+    assert result.err.count("Error: ") == 1
+    assert message in result.err.splitlines()[-1]
+    assert set(tmp_path.iterdir()) == files
+
+
+def test_an_unreachable_hub(sample, tmp_path):
+    hub = {"HF_ENDPOINT": "http://127.0.0.1:9", "HF_HUB_CACHE": tmp_path, "HF_HUB_OFFLINE": 0}
+    result = commands.kpa_ray("evaluate", "--data", sample, "--model", "fast", **hub)
+    assert result.returncode == 2
+    assert "Cannot download sentence-transformers/all-MiniLM-L6-v2" in result.stderr
+    assert "--model overlap" in result.stderr and "Traceback" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "unwanted"),
+    [
+        ("--help", {"pandas", "torch", "ray"}),
+        ("evaluate --data {0} --model overlap", {"torch", "ray"}),
+        ("match {0}/arguments_dev.csv {0}/key_points_dev.csv", {"ray"}),
+    ],
+)
+def test_commands_import_only_what_they_need(sample, tmp_path, command, unwanted):
+    arguments = [word.format(sample) for word in command.split()]
+    result = commands.python("-X", "importtime", "-m", "kpa_ray", *arguments, NLTK_DATA=tmp_path)
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert result.returncode == 0
+    assert "typer" in imported and not unwanted & imported
