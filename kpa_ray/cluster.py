@@ -100,13 +100,22 @@ def fits_here(workers: Workers) -> bool:
     )
 
 
-def size_workers(count: int, gpus_per_worker: float | None = None) -> Workers:
-    """Share the CPUs among the workers, and give each a GPU if there are any."""
+def size_workers(
+    count: int, gpus_per_worker: float | None = None, has_cuda: bool = True
+) -> Workers:
+    """Share the CPUs among the workers, and give each a GPU if there are any.
+
+    `has_cuda` says whether torch could use a GPU on this machine.
+    """
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     cpus = [int(node.get("CPU", 0)) for node in nodes]
     gpus = [node.get("GPU", 0) for node in nodes]
     wanted = requested_gpus(gpus_per_worker)
-    wanted = float(any(gpus)) if wanted is None else wanted
+    if wanted is None:
+        wanted = float(any(gpus))
+        if wanted and is_on_loopback() and not has_cuda:
+            logger.warning("This machine has a GPU that its build of torch cannot use. Using CPUs.")
+            wanted = 0
     if is_on_loopback():
         if count > sum(cpus):
             raise KpaError(

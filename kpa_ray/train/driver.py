@@ -66,6 +66,8 @@ def train(
         prepared = prepare(*splits, settings)
 
         # These take seconds to import, and bad input should be refused before that.
+        import torch
+
         from kpa_ray import cluster
         from kpa_ray.learning.loop import Job, new_encoder
         from kpa_ray.matchers import hub
@@ -81,7 +83,7 @@ def train(
             tempfile.TemporaryDirectory(dir=draft, ignore_cleanup_errors=True) as scratch,
             cluster.connect(address),
         ):
-            sized = cluster.size_workers(workers, gpus_per_worker)
+            sized = cluster.size_workers(workers, gpus_per_worker, torch.cuda.is_available())
             if storage is None and not cluster.fits_here(sized):
                 raise KpaError(
                     "On a cluster, checkpoints need a place that every node can reach. "

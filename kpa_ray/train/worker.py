@@ -23,7 +23,7 @@ def run_worker(config: dict[str, Any]) -> None:
     send = config["events"].put
     # Cluster launchers export OMP_NUM_THREADS=1, whatever a worker is given.
     torch.set_num_threads(workers.cpus)
-    device = ray.train.torch.get_device()
+    device = ray.train.torch.get_device() if torch.cuda.is_available() else torch.device("cpu")
     with process_group(workers.gpus if device.type == "cuda" else 0):
         loop = Loop(ray.get(config["job"]), device)
         if checkpoint := ray.train.get_checkpoint():

@@ -134,10 +134,11 @@ def test_divergence_ends_the_run_at_once_and_leaves_nothing(tiny_bert, sample, t
         events.append(event)
         free_gpus.append(ray.available_resources().get("GPU", 0))
 
+    settings = recipe(tiny_bert, learning_rate=1e30)
     with pytest.raises(TrainingError, match="diverged"):
-        train(recipe(tiny_bert, learning_rate=1e30), sample, out=tmp_path / "model", on_event=watch)
+        train(settings, sample, out=tmp_path / "model", gpus_per_worker=1, on_event=watch)
     assert len(of_type(Started, events)) == 1
-    assert free_gpus[0] == 0  # with no option given, the worker took the cluster's GPU
+    assert free_gpus[0] == 0  # the worker held the GPU that it asked for
     assert not [path for path in tmp_path.iterdir() if path.is_dir()]
 
 

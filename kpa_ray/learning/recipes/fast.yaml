@@ -2,8 +2,11 @@
 kind: bi-encoder
 base_model: sentence-transformers/all-MiniLM-L6-v2
 base_revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41
-lora_rank: 16
-epochs: 2
-learning_rate: 5.0e-4
-batch_size: 24
+lora_rank: 24
+label_strategy: soft
+topic_dropout: 0.15
 listwise_weight: 1.0
+epochs: 2
+batch_size: 24
+learning_rate: 3.0e-4
+dropout: 0.0
