@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from kpa_ray import bundled
+from kpa_ray import KpaError, bundled
 from kpa_ray.data.labelled import read_split
 from tests import tiny_models
 
@@ -64,3 +64,15 @@ def write(tmp_path):
         return path
 
     return write_file
+
+
+@pytest.fixture(scope="session")
+def wordnet():
+    from kpa_ray.data import wordnet
+
+    try:
+        wordnet.require()
+    except KpaError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 @options.with_column_flags
 def train(
     recipe: Annotated[
-        str, Argument(help="A built-in recipe (fast, cross-encoder), or a YAML file.")
+        str,
+        Argument(help="fast, cross-encoder, paper-roberta, paper-bert, or a YAML file."),
     ] = "fast",
     *,
     out: Annotated[Path, Option(metavar="DIR", help="The model folder to write.")],

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
@@ -11,6 +12,8 @@ from typing import NamedTuple
 import charset_normalizer
 
 from kpa_ray.errors import KpaError
+
+logger = logging.getLogger(__name__)
 
 IsHeader = Callable[[Sequence[str]], bool]
 
@@ -70,6 +73,8 @@ def _decode(path: Path, data: bytes) -> str:
         if guess is None:
             raise KpaError(f"{path} is not text in a known encoding. Save it as UTF-8.") from None
         text = str(guess)
+        if encodings == ["cp1252"]:
+            logger.warning("%s is not UTF-8; reading it as Windows-1252 (Western European).", path)
     return text
 
 

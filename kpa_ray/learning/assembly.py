@@ -60,7 +60,9 @@ def validate(
     encoder: Encoder, recipe: Recipe, data: TrainingData, team: Team, epoch: int, loss: float
 ) -> Candidate:
     """Dev sees the whole model, so the figure that picks an epoch is the one `evaluate` gives."""
-    calibration = data.held_out and _calibrate(_members(encoder, recipe), data.held_out, team)
+    calibration = None
+    if data.held_out is not None:
+        calibration = _calibrate(_members(encoder, recipe), data.held_out, team)
     candidate = Candidate(epoch=epoch, loss=loss, calibration=calibration)
     pairing = data.dev.pairing
     scores = _finite(team.score(candidate.matcher(encoder, recipe), pairing.groups()))
@@ -72,7 +74,7 @@ def validate(
 def _members(encoder: Encoder, recipe: Recipe) -> dict[str, Matcher]:
     members: dict[str, Matcher] = {encoder.kind: encoder}
     if recipe.overlap:
-        members["overlap"] = OverlapMatcher()
+        members["overlap"] = OverlapMatcher(recipe.overlap_steps)
     return members
 
 

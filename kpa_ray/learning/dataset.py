@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kpa_ray.data import wordnet
 from kpa_ray.data.labelled import Split
 from kpa_ray.errors import KpaError, counted, listed, quoted
+from kpa_ray.learning.augmentation import Thesaurus, build_thesaurus
 from kpa_ray.learning.examples import Example, make_examples
 from kpa_ray.learning.recipe import Recipe
 
@@ -23,12 +25,15 @@ class TrainingData:
     held_out_note: str
     dev: Split
     hashes: dict[str, str]
+    thesaurus: Thesaurus
 
 
 def prepare(train: Split, dev: Split, recipe: Recipe) -> TrainingData:
     """Divide the data for a recipe, and refuse labels that nothing can be learnt from."""
     hashes = {"train": train.digest(), "dev": dev.digest()}
     _check_dev(dev)
+    if recipe.overlap and (recipe.overlap_steps.synonyms or recipe.overlap_steps.antonyms):
+        wordnet.require()  # now, rather than after the first epoch
     _check_both_classes(make_examples(train, recipe), "")
     held_out, note = None, "nothing"
     if recipe.calibrate:
@@ -44,7 +49,8 @@ def prepare(train: Split, dev: Split, recipe: Recipe) -> TrainingData:
         train = train.only(set(range(len(train.pairing.arguments))) - held)
     examples = make_examples(train, recipe)
     _check_both_classes(examples, " once some are held out for calibration")
-    return TrainingData(examples, held_out, note, dev, hashes)
+    thesaurus = build_thesaurus(e.argument for e in examples) if recipe.synonym_swap else {}
+    return TrainingData(examples, held_out, note, dev, hashes, thesaurus)
 
 
 def _hold_out(train: Split, random: np.random.Generator) -> tuple[set[int], str]:
@@ -74,8 +80,7 @@ def _hold_out(train: Split, random: np.random.Generator) -> tuple[set[int], str]
 
 
 def _can_calibrate(split: Split) -> bool:
-    pairs = sum(len(block.arguments) * len(block.key_points) for block in split.pairing.blocks)
-    return 0 < sum(split.labels.values()) < pairs
+    return 0 < sum(split.labels.values()) < split.pairing.size
 
 
 def _check_both_classes(examples: list[Example], when: str) -> None:

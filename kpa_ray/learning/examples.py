@@ -1,8 +1,6 @@
-"""From labels to training examples, and from those to each epoch's batches."""
+"""From labels to training examples."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -42,26 +40,9 @@ def make_examples(split: Split, recipe: Recipe) -> list[Example]:
             known = np.flatnonzero(~np.isnan(row))
             for columns in known[:, None] if recipe.kind == "cross-encoder" else [known]:
                 if len(columns):
-                    key_points = tuple(group.key_points[column] for column in columns)
+                    key_points = tuple(group.key_points[column] for column in columns.tolist())
                     values = tuple(row[columns].tolist())
                     examples.append(
                         Example(len(examples), index, group.topic, argument, key_points, values)
                     )
     return examples
-
-
-def epoch_batches(examples: Sequence[Example], recipe: Recipe, epoch: int) -> list[list[Example]]:
-    """The same on every worker and after every restart, and equally many in every epoch."""
-    random = np.random.default_rng([recipe.seed, epoch])
-    # A bi-encoder's batch keeps to one block, so that its key points are encoded only once.
-    pools: dict[int, list[Example]] = defaultdict(list)
-    for index in random.permutation(len(examples)):
-        example = examples[index]
-        if recipe.use_topic and random.random() < recipe.topic_dropout:
-            example = replace(example, topic="")
-        pools[example.block if recipe.kind == "bi-encoder" else 0].append(example)
-    batches = []
-    for pool in pools.values():
-        count = -(-len(pool) // recipe.batch_size)
-        batches += [pool[start::count] for start in range(count)]
-    return [batches[index] for index in random.permutation(len(batches))]

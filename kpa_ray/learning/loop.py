@@ -13,15 +13,16 @@ from torch import nn
 
 from kpa_ray.learning import precision
 from kpa_ray.learning.assembly import Diverged, validate
+from kpa_ray.learning.batches import epoch_batches
 from kpa_ray.learning.card import write_card
 from kpa_ray.learning.dataset import TrainingData
 from kpa_ray.learning.events import Finished, OnEvent, Started, Stepped, Validated
-from kpa_ray.learning.examples import Example, epoch_batches
+from kpa_ray.learning.examples import Example
 from kpa_ray.learning.losses import batch_loss
 from kpa_ray.learning.recipe import Recipe
 from kpa_ray.learning.state import State
 from kpa_ray.learning.team import Team
-from kpa_ray.matchers.encoder import Encoder
+from kpa_ray.matchers.encoder import Encoder, Settings
 from kpa_ray.matchers.folder import encoder_class
 from kpa_ray.matchers.manifest import Base, write_manifest
 
@@ -43,9 +44,8 @@ class Job:
 
 def new_encoder(recipe: Recipe, base: Base) -> Encoder:
     torch.manual_seed(recipe.seed)
-    encoder = encoder_class(recipe.kind).from_base(
-        base, max_length=recipe.max_length, use_topic=recipe.use_topic, lora_rank=recipe.lora_rank
-    )
+    settings = Settings(recipe.max_length, recipe.use_topic, regression=recipe.loss == "mse")
+    encoder = encoder_class(recipe.kind).from_base(base, settings, recipe.lora_rank)
     if recipe.dropout is not None:
         for module in encoder.modules():
             if isinstance(module, nn.Dropout):
@@ -73,8 +73,9 @@ class Loop:
         )
         scaler = torch.amp.GradScaler(device.type, enabled=self.dtype == torch.float16)
         self.state = State(self.encoder, optimiser, scaler)
-        self.epoch_steps = len(epoch_batches(job.data.examples, recipe, 1))
-        self.steps = self.epoch_steps * recipe.epochs
+        # Sampling can make epochs differ in length.
+        self.epoch_steps = [len(self._batches(epoch)) for epoch in range(1, recipe.epochs + 1)]
+        self.steps = sum(self.epoch_steps)
 
     def run(self, on_event: OnEvent, on_checkpoint: OnCheckpoint) -> None:
         """Train from wherever `state` stands, and leave the encoder at its best epoch."""
@@ -83,9 +84,8 @@ class Loop:
         hardware = str(self.device), precision.NAMES[self.dtype]
         on_event(Started(team.rank, team.size, os.getpid(), *hardware, state.step, self.steps))
         for epoch in range(len(state.candidates) + 1, recipe.epochs + 1):
-            first_step = (epoch - 1) * self.epoch_steps
-            batches = epoch_batches(self.job.data.examples, recipe, epoch)
-            for batch in batches[state.step - first_step :]:
+            first_step = sum(self.epoch_steps[: epoch - 1])
+            for batch in self._batches(epoch)[state.step - first_step :]:
                 state.losses.append(self._step(module, batch))
                 seen = tuple(example.number for example in team.share(batch))
                 on_event(Stepped(team.rank, epoch, state.step, state.losses[-1], seen))
@@ -123,6 +123,9 @@ class Loop:
         )
         write_manifest(manifest, folder)
         write_card(folder, recipe, best, job.command, job.data_name, job.data.held_out_note)
+
+    def _batches(self, epoch: int) -> list[list[Example]]:
+        return epoch_batches(self.job.data.examples, self.recipe, epoch, self.job.data.thesaurus)
 
     def _step(self, module: nn.Module, batch: Sequence[Example]) -> float:
         state, team, step = self.state, self.team, self.state.step

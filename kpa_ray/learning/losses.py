@@ -8,6 +8,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 
 from kpa_ray.learning.examples import Example
 from kpa_ray.learning.recipe import Recipe
+from kpa_ray.matchers.cross_encoder import regression_output
 
 
 def batch_loss(
@@ -17,14 +18,19 @@ def batch_loss(
     device = logits[0].device
     targets = [torch.tensor(example.targets, device=device) for example in share]
     pairs = sum(len(example.targets) for example in batch)
-    loss = _pairwise(torch.cat(list(logits)), torch.cat(targets)) / pairs
+    pairwise = _squared_error if recipe.loss == "mse" else _cross_entropy
+    loss = pairwise(torch.cat(list(logits)), torch.cat(targets)) / pairs
     if recipe.listwise_weight:
         listwise = torch.stack([_listwise(*row) for row in zip(logits, targets, strict=True)])
         loss = loss + recipe.listwise_weight * listwise.sum() / len(batch)
     return loss
 
 
-def _pairwise(logits: Tensor, targets: Tensor) -> Tensor:
+def _squared_error(logits: Tensor, targets: Tensor) -> Tensor:
+    return (regression_output(logits) - targets).square().sum()
+
+
+def _cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
     return binary_cross_entropy_with_logits(logits, targets, reduction="sum")
 
 

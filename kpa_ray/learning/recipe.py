@@ -10,7 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from kpa_ray.data.tables import read_file
 from kpa_ray.errors import KpaError, invalid_fields, listed, quoted
 from kpa_ray.files import StrPath
-from kpa_ray.matchers.manifest import EncoderKind
+from kpa_ray.matchers.manifest import EncoderKind, OverlapSteps
+
+Sampling = Literal["none", "oversample", "undersample"]
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.yaml"))}
 
@@ -23,32 +25,39 @@ class Recipe(BaseModel):
     kind: EncoderKind
     base_model: str = Field(min_length=1)
     base_revision: str | None = None
-    max_length: int = Field(256, ge=16)
+    max_length: int = Field(default=256, ge=16)
     use_topic: bool = True
-    lora_rank: int | None = Field(None, ge=1)
+    lora_rank: int | None = Field(default=None, ge=1)
 
     label_strategy: Literal["skip", "match", "no-match", "soft"] = "skip"
-    soft_target: float = Field(0.3, gt=0, lt=1)
-    topic_dropout: float = Field(0.25, ge=0, lt=1)
-    listwise_weight: float = Field(0.0, ge=0)
+    soft_target: float = Field(default=0.3, gt=0, lt=1)
+    sampling: Sampling = "none"
+    synonym_swap: float = Field(default=0.0, ge=0, le=1)
+    word_dropout: float = Field(default=0.0, ge=0, lt=1)
+    topic_dropout: float = Field(default=0.25, ge=0, lt=1)
+    loss: Literal["bce", "mse"] = "bce"
+    listwise_weight: float = Field(default=0.0, ge=0)
 
-    epochs: int = Field(1, ge=1)
-    batch_size: int = Field(32, ge=1)
-    learning_rate: float = Field(2e-5, gt=0)
-    warmup: float = Field(0.06, ge=0, le=1)
-    weight_decay: float = Field(0.0, ge=0)
-    dropout: float | None = Field(None, ge=0, lt=1)
+    epochs: int = Field(default=1, ge=1)
+    batch_size: int = Field(default=32, ge=1)
+    learning_rate: float = Field(default=2e-5, gt=0)
+    warmup: float = Field(default=0.06, ge=0, le=1)
+    weight_decay: float = Field(default=0.0, ge=0)
+    dropout: float | None = Field(default=None, ge=0, lt=1)
     precision: Literal["auto", "fp32", "bf16"] = "auto"
-    seed: int = Field(0, ge=0, lt=2**32)
-    checkpoint_steps: int = Field(200, ge=1)
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    checkpoint_steps: int = Field(default=200, ge=1)
 
     overlap: bool = True
+    overlap_steps: OverlapSteps = OverlapSteps()
     calibrate: bool = True
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if self.listwise_weight and self.kind != "bi-encoder":
             raise ValueError("listwise_weight is for a bi-encoder; set it to 0")
+        if self.loss == "mse" and self.kind != "cross-encoder":
+            raise ValueError("loss: mse is for a cross-encoder; set it to bce")
         if self.overlap and not self.calibrate:
             raise ValueError("joining with overlap needs calibrate: true; or set overlap: false")
         return self
@@ -93,7 +102,8 @@ def _read_fields(path: Path) -> dict[Any, Any]:
         raise KpaError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(fields, dict):
         raise KpaError(f"{path} must hold fields and their values, such as `epochs: 2`.")
-    names = [key.value for key, _ in yaml.compose(data, yaml.SafeLoader).value]
+    mapping: Any = yaml.compose(data, yaml.SafeLoader)
+    names = [key.value for key, _ in mapping.value]
     if repeated := {name for name in names if names.count(name) > 1}:
         raise KpaError(f"{path} sets {listed(sorted(repeated))} twice. Keep one of the values.")
     return fields

@@ -12,6 +12,9 @@ from kpa_ray.matchers.encoder import Encoder, Logits, Tokens
 
 # A key point is cut only if it would leave its argument less than this share of the window.
 _ARGUMENT_SHARE = 0.25
+# A regression head's estimates leave [0, 1]. Clipping them would tie the best ones; a sigmoid of
+# this slope keeps their order, and leaves those near 0.5 as they are.
+_REGRESSION_SLOPE = 4
 
 
 class CrossEncoder(Encoder):
@@ -55,4 +58,10 @@ class CrossEncoder(Encoder):
         return self._tokenise([argument], [key_point], truncation=strategy)[0]
 
     def _pool(self, output: Any, attention_mask: Tensor) -> Tensor:
-        return output.logits[:, 0]
+        values = output.logits[:, 0].float()
+        return _REGRESSION_SLOPE * (values - 0.5) if self.regression else values
+
+
+def regression_output(logits: Tensor) -> Tensor:
+    """What a regression head put out, given the logits that the matcher made of it."""
+    return logits / _REGRESSION_SLOPE + 0.5

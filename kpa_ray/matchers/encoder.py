@@ -25,6 +25,12 @@ _CPU_BUDGET = 2048, 96
 _GPU_BUDGET = 32_768, 8192
 
 
+class Settings(NamedTuple):
+    max_length: int
+    use_topic: bool
+    regression: bool = False
+
+
 class Logits(NamedTuple):
     values: Tensor
     cut: np.ndarray
@@ -36,30 +42,25 @@ class Encoder(nn.Module, ABC):
     kind: ClassVar[EncoderKind]
     classifier: ClassVar[bool]
 
-    def __init__(
-        self, network: Any, tokenizer: Any, base: Base, max_length: int, use_topic: bool
-    ) -> None:
+    def __init__(self, network: Any, tokenizer: Any, base: Base, settings: Settings) -> None:
         super().__init__()
         self.network = network
         self.head = self._new_head()
         self.tokenizer = tokenizer
         self.tokenizer.truncation_side = "right"
         self.base = base
-        self.max_length = max_length
-        self.use_topic = use_topic
+        self.max_length, self.use_topic, self.regression = settings
 
     @classmethod
-    def from_base(
-        cls, base: Base, *, max_length: int, use_topic: bool, lora_rank: int | None = None
-    ) -> Self:
+    def from_base(cls, base: Base, settings: Settings, lora_rank: int | None = None) -> Self:
         loaded = pretrained.load_pretrained(
             hub.files_of(base), base.name, classifier=cls.classifier
         )
-        max_length = min(max_length, pretrained.window(loaded))
+        settings = settings._replace(max_length=min(settings.max_length, pretrained.window(loaded)))
         network = loaded.network
         if lora_rank:
             network = pretrained.add_adapter(loaded, lora_rank, classifier=cls.classifier)
-        return cls(network, loaded.tokenizer, base, max_length, use_topic)
+        return cls(network, loaded.tokenizer, base, settings)
 
     @classmethod
     def load(cls, folder: Path, manifest: EncoderManifest) -> Self:
@@ -69,7 +70,8 @@ class Encoder(nn.Module, ABC):
         if is_adapter:
             network = pretrained.merge_adapter(network, folder)
         use_topic = manifest.input_template == "texts-and-topic"
-        encoder = cls(network, tokenizer, base, manifest.max_length, use_topic)
+        settings = Settings(manifest.max_length, use_topic, manifest.regression)
+        encoder = cls(network, tokenizer, base, settings)
         if encoder.head:
             encoder.head.load_state_dict(load_file(folder / _HEAD_FILE))
         return encoder.to("cuda" if torch.cuda.is_available() else "cpu").eval()
@@ -98,6 +100,7 @@ class Encoder(nn.Module, ABC):
             weights="lora" if is_adapter else "full",
             max_length=self.max_length,
             input_template="texts-and-topic" if self.use_topic else "texts",
+            regression=self.regression,
         )
 
     def score(self, groups: Sequence[Group]) -> list[Scores]:

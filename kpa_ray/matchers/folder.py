@@ -27,7 +27,7 @@ def load_matcher(folder: Path, manifest: AnyManifest) -> Matcher:
         case OverlapManifest():
             from kpa_ray.matchers.overlap import OverlapMatcher
 
-            return OverlapMatcher(manifest.ignore_topic_words)
+            return OverlapMatcher(manifest.steps())
         case EncoderManifest():
             return encoder_class(manifest.kind).load(folder, manifest)
         case EnsembleManifest():

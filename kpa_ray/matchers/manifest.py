@@ -41,11 +41,24 @@ class Weights(_Part):
     bias: float
 
 
+class OverlapSteps(_Part):
+    """docs/models.md explains each step."""
+
+    remove_punctuation: bool = True
+    remove_stop_words: bool = True
+    keep_negation: bool = False
+    keep_capitalised_stop_words: bool = False
+    synonyms: bool = False
+    antonyms: bool = False
+    stem: bool = True
+    ignore_topic_words: bool = True
+
+
 class Manifest(_Part):
     format_version: Literal[1] = FORMAT_VERSION
     kind: str
     normalisation: Literal["nfkc-casefold"] = NORMALISATION
-    threshold: float = Field(RAW_THRESHOLD, ge=0, le=1)
+    threshold: float = Field(default=RAW_THRESHOLD, ge=0, le=1)
     recipe: dict[str, Any] | None = None
     data_hash: dict[str, str] | None = None
     metrics: dict[str, Any] | None = None
@@ -62,9 +75,11 @@ class RandomManifest(Manifest):
     seed: int
 
 
-class OverlapManifest(Manifest):
+class OverlapManifest(OverlapSteps, Manifest):
     kind: Literal["overlap"]
-    ignore_topic_words: bool
+
+    def steps(self) -> OverlapSteps:
+        return OverlapSteps(**self.model_dump(include=set(OverlapSteps.model_fields)))
 
 
 class EncoderManifest(Manifest):
@@ -73,6 +88,8 @@ class EncoderManifest(Manifest):
     weights: Literal["lora", "full"]
     max_length: int = Field(gt=0)
     input_template: Literal["texts", "texts-and-topic"]
+    # Whether the network estimates the label itself rather than its log-odds.
+    regression: bool = False
 
 
 class EnsembleManifest(Manifest):

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from kpa_ray import bundled
 from kpa_ray.data.pairing import Group, Pairing
 from kpa_ray.errors import KpaError, counted, listed, quoted
@@ -26,7 +28,15 @@ logger = logging.getLogger(__name__)
 OnProgress = Callable[[int, int], None]
 
 _UNTRAINED: dict[str, AnyManifest] = {
-    "overlap": OverlapManifest(kind="overlap", ignore_topic_words=True),
+    "overlap": OverlapManifest(kind="overlap"),
+    # What the paper's program did, which is not quite what its text says.
+    "paper-overlap": OverlapManifest(
+        kind="overlap",
+        remove_punctuation=False,
+        keep_negation=True,
+        keep_capitalised_stop_words=True,
+        ignore_topic_words=False,
+    ),
     "random": RandomManifest(kind="random", seed=0),
 }
 _CHUNK_PAIRS = 4096
@@ -44,7 +54,7 @@ class Model:
 
 
 def load(model: StrPath | Model = "default") -> Model:
-    """Load `default`, `fast`, `overlap`, `random`, or a model folder."""
+    """Load `default`, `fast`, `overlap`, `paper-overlap`, `random`, or a model folder."""
     if isinstance(model, Model):
         return model
     name = str(model)
@@ -69,7 +79,7 @@ def score_pairing(
 ) -> list[Scores]:
     """Score every block, a chunk at a time so that memory stays bounded."""
     groups = pairing.groups()
-    total = sum(map(_size, groups))
+    total = pairing.size
     parts: list[list[Scores]] = [[] for _ in groups]
     done = 0
     for chunk in _chunks(groups):
@@ -90,7 +100,7 @@ def report_cuts(pairing: Pairing, scores: Sequence[Scores]) -> list[int]:
         {
             block.arguments[row]
             for block, result in zip(pairing.blocks, scores, strict=True)
-            for row in result.cut.any(axis=1).nonzero()[0]
+            for row in np.flatnonzero(result.cut.any(axis=1)).tolist()
         }
     )
     if cut:

@@ -1,49 +1,62 @@
-"""Token overlap: the stems that two texts share, over the smaller of their two sets."""
+"""Token overlap: the terms that two texts share, over the smaller of their two sets."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from nltk.stem.snowball import EnglishStemmer
 from nltk.tokenize import word_tokenize
 
+from kpa_ray.data import wordnet
 from kpa_ray.data.pairing import Group
-from kpa_ray.data.text import normalise
-from kpa_ray.matchers.manifest import OverlapManifest
+from kpa_ray.data.stop_words import NEGATIONS, STOP_WORDS
+from kpa_ray.data.text import normalise, tidy
+from kpa_ray.matchers.manifest import OverlapManifest, OverlapSteps
 from kpa_ray.matchers.protocol import Scores
-from kpa_ray.matchers.stop_words import STOP_WORDS
 
 # Without its sentence splitter, which is a download, NLTK leaves these attached to words.
 _JOINERS = re.compile(r"(?<!\d)[./]|[./](?!\d)")
 _stem = lru_cache(maxsize=100_000)(EnglishStemmer().stem)
 
 
-@dataclass(frozen=True)
 class OverlapMatcher:
-    ignore_topic_words: bool = True
+    def __init__(self, steps: OverlapSteps | None = None) -> None:
+        self.steps = steps = steps or OverlapSteps()
+        self._stop_words = STOP_WORDS if steps.remove_stop_words else frozenset()
+        if steps.keep_negation:
+            self._stop_words -= NEGATIONS
+        if steps.synonyms or steps.antonyms:
+            wordnet.require()
 
     def score(self, groups: Sequence[Group]) -> list[Scores]:
         results = []
         for group in groups:
-            ignored = stems(group.topic) if self.ignore_topic_words else set()
-            key_points = [stems(text) - ignored for text in group.key_points]
+            ignored = self.terms(group.topic) if self.steps.ignore_topic_words else set()
+            key_points = [self.terms(text) - ignored for text in group.key_points]
             rows = [
                 [_overlap(argument, key_point) for key_point in key_points]
-                for argument in (stems(text) - ignored for text in group.arguments)
+                for argument in (self.terms(text) - ignored for text in group.arguments)
             ]
             results.append(Scores.from_rows(rows, group))
         return results
 
     def save(self, folder: Path) -> OverlapManifest:
-        return OverlapManifest(kind="overlap", ignore_topic_words=self.ignore_topic_words)
+        return OverlapManifest(kind="overlap", **self.steps.model_dump())
 
-
-def stems(text: str) -> set[str]:
-    tokens = word_tokenize(_JOINERS.sub(" ", normalise(text)), preserve_line=True)
-    words = (token.strip("'`-") for token in tokens if token not in STOP_WORDS)
-    return {_stem(word) for word in words if word not in STOP_WORDS and any(map(str.isalnum, word))}
+    def terms(self, text: str) -> set[str]:
+        steps = self.steps
+        text = tidy(text) if steps.keep_capitalised_stop_words else normalise(text)
+        tokens = word_tokenize(_JOINERS.sub(r" \g<0> ", text), preserve_line=True)
+        tokens = [token for token in tokens if token not in self._stop_words]
+        if steps.remove_punctuation:
+            tokens = [token.strip("'`-") for token in tokens if any(map(str.isalnum, token))]
+        words = {token.casefold() for token in tokens if token not in self._stop_words}
+        related: set[str] = set()
+        for word in words:
+            related.update(wordnet.synonyms(word) if steps.synonyms else ())
+            related.update(wordnet.antonyms(word) if steps.antonyms else ())
+        return set(map(_stem, words | related)) if steps.stem else words | related
 
 
 def _overlap(first: set[str], second: set[str]) -> float:

@@ -6,7 +6,7 @@ import pytest
 from kpa_ray.data.labelled import build_split
 from kpa_ray.errors import KpaError
 from kpa_ray.learning.dataset import prepare
-from kpa_ray.learning.examples import epoch_batches, make_examples
+from kpa_ray.learning.examples import make_examples
 from tests.tiny_models import recipe
 
 
@@ -79,16 +79,3 @@ def test_too_little_data():
         prepare(split_of(1, 1), split_of(1), recipe("base"))
     with pytest.raises(KpaError, match="mAP on dev needs two arguments"):
         prepare(split_of(1), split_of(2, 1), recipe("base"))
-
-
-@pytest.mark.parametrize("kind", ["bi-encoder", "cross-encoder"])
-def test_an_epoch_holds_every_example_once(sample_train, kind):
-    settings = recipe("base", kind=kind)
-    examples = make_examples(sample_train, settings)
-    first, again, second = (epoch_batches(examples, settings, epoch) for epoch in (1, 1, 2))
-    assert first == again != second
-    assert len(first) == len(second)
-    assert sorted(e.number for batch in first for e in batch) == list(range(len(examples)))
-    assert max(map(len, first)) <= settings.batch_size
-    without_topic = sum(not e.topic for batch in first for e in batch) / len(examples)
-    assert without_topic == pytest.approx(settings.topic_dropout, abs=0.1)

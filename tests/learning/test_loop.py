@@ -1,4 +1,5 @@
 import math
+from collections import Counter
 
 import pytest
 import torch
@@ -66,6 +67,32 @@ def test_a_recipe_can_ask_for_the_raw_encoder(new_loop, tmp_path):
     loop.save_model(tmp_path)
     manifest = read_manifest(tmp_path)
     assert (manifest.kind, manifest.threshold) == ("bi-encoder", 0.5)
+
+
+def test_squared_error_trains_a_regression_head(new_loop, sample_dev, tmp_path):
+    loop = new_loop(kind="cross-encoder", loss="mse", overlap=False, calibrate=False, dropout=0)
+    batch = loop.job.data.examples[:4]
+    texts = [[e.argument for e in batch], [f"{e.key_points[0]} ({e.topic})" for e in batch]]
+    inputs = loop.encoder.tokenizer(*texts, padding=True, return_tensors="pt")
+    errors = loop.encoder.network(**inputs).logits - torch.tensor([e.targets for e in batch])
+    logits = [output.values[0] for output in loop.encoder([e.group() for e in batch])]
+    loss = batch_loss(logits, batch, batch, loop.recipe)
+    assert loss.item() == pytest.approx(errors.square().mean().item(), abs=1e-5)
+
+    run(loop)
+    loop.save_model(tmp_path)
+    group = sample_dev.pairing.groups()[:1]
+    saved, trained = (
+        m.score(group)[0].values for m in (kpa_ray.load(tmp_path).matcher, loop.encoder)
+    )
+    assert saved == pytest.approx(trained, abs=1e-5)
+
+
+def test_epochs_of_different_lengths_are_run_in_full(new_loop):
+    loop = new_loop(sampling="undersample", word_dropout=0.1, batch_size=6, epochs=3)
+    steps = Counter(event.epoch for event in run(loop) if isinstance(event, Stepped))
+    assert list(steps.values()) == loop.epoch_steps
+    assert len(set(loop.epoch_steps)) > 1
 
 
 def test_the_seed_decides_the_weights(new_loop):

@@ -23,6 +23,8 @@ def test_another_base_does_not_inherit_the_revision(write):
         ("extends: fast\nlabel_strategy: guess", "'skip', 'match', 'no-match' or 'soft'"),
         ("extends: fast\nkind: cross-encoder", "listwise_weight is for a bi-encoder"),
         ("extends: fast\ncalibrate: false", "overlap: false"),
+        ("extends: fast\nloss: mse", "mse is for a cross-encoder"),
+        ("extends: fast\noverlap_steps: {stemm: false}", "overlap_steps.stemm"),
         ("extends: slow", "extends 'slow'"),
         ("kind: bi-encoder", "base_model is missing"),
         ("epochs: [", "not valid YAML"),

@@ -24,7 +24,7 @@ def edit(folder, **fields):
 
 @pytest.mark.parametrize("name", ["quick", "", Path("fast")])
 def test_an_unknown_model(name):
-    with pytest.raises(kpa_ray.KpaError, match=r"Unknown model.*default, fast, overlap, random"):
+    with pytest.raises(kpa_ray.KpaError, match=r"Unknown model.*default, fast, overlap, .*random"):
         kpa_ray.load(name)
 
 

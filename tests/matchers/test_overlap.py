@@ -1,8 +1,13 @@
+import json
+
 import pytest
 
+import kpa_ray
 from kpa_ray.data.pairing import Group
-from kpa_ray.matchers.overlap import OverlapMatcher, stems
+from kpa_ray.matchers.manifest import OverlapSteps
+from kpa_ray.matchers.overlap import OverlapMatcher
 from kpa_ray.matchers.random import RandomMatcher
+from tests import commands
 
 
 def score(matcher, argument, key_point, topic=""):
@@ -19,7 +24,7 @@ def score(matcher, argument, key_point, topic=""):
     ],
 )
 def test_stems(text, expected):
-    assert stems(text) == expected
+    assert OverlapMatcher().terms(text) == expected
 
 
 def test_overlap_is_measured_against_the_smaller_set():
@@ -29,8 +34,8 @@ def test_overlap_is_measured_against_the_smaller_set():
 
 def test_the_topics_words_can_be_left_out():
     texts = "Cycle lanes are safe", "Cycle lanes are ugly", "We need cycle lanes"
-    assert score(OverlapMatcher(ignore_topic_words=False), *texts) == 2 / 3
-    assert score(OverlapMatcher(ignore_topic_words=True), *texts) == 0
+    assert score(OverlapMatcher(OverlapSteps(ignore_topic_words=False)), *texts) == 2 / 3
+    assert score(OverlapMatcher(), *texts) == 0
 
 
 def test_only_stop_words_score_zero():
@@ -40,3 +45,50 @@ def test_only_stop_words_score_zero():
 def test_random_scores_follow_the_seed():
     first, again, other = (score(RandomMatcher(seed), "a", "b") for seed in (1, 1, 2))
     assert first == again != other
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        ({}, "car safe"),
+        ({"remove_punctuation": False}, "car safe !"),
+        ({"remove_stop_words": False}, "the car are not safe"),
+        ({"keep_negation": True}, "car not safe"),
+        ({"keep_capitalised_stop_words": True}, "the car safe"),
+        ({"stem": False}, "cars safe"),
+    ],
+)
+def test_each_step_can_be_switched(steps, expected):
+    matcher = OverlapMatcher(OverlapSteps(**steps))
+    assert matcher.terms("The cars are not safe!") == set(expected.split())
+
+
+@pytest.mark.parametrize(
+    ("step", "related", "other"),
+    [("synonyms", "inexpensive", "expensive"), ("antonyms", "expensive", "inexpensive")],
+)
+def test_wordnet(wordnet, step, related, other):
+    terms = OverlapMatcher(OverlapSteps(stem=False, **{step: True})).terms("cheap")
+    assert {"cheap", related} <= terms
+    assert other not in terms
+
+
+def test_a_variant_is_a_folder_with_one_file(write, tmp_path):
+    write("kpa.json", json.dumps({"format_version": 1, "kind": "overlap", "stem": False}))
+    scores = [kpa_ray.match(["cars"], ["car"], m).pairs["score"][0] for m in ("overlap", tmp_path)]
+    assert scores == [1, 0]
+
+
+def test_without_wordnet_the_message_says_how_to_get_it(write, tmp_path, sample):
+    write("kpa.json", json.dumps({"format_version": 1, "kind": "overlap", "synonyms": True}))
+    result = commands.kpa_ray(
+        "evaluate", "--data", sample, "--model", tmp_path, WNSEARCHDIR=tmp_path
+    )
+    assert result.returncode == 2
+    assert "python -m nltk.downloader wordnet" in result.stderr
+
+
+@pytest.mark.parametrize(("split", "published"), [("dev", 0.643), ("test", 0.483)])
+def test_the_papers_variant_is_near_its_published_figure(public_data, split, published):
+    result = kpa_ray.evaluate(public_data / "argkp2021", split, model="paper-overlap")
+    assert result.leaderboard_map.strict == pytest.approx(published, abs=0.03)

@@ -8,7 +8,7 @@ import pytest
 import kpa_ray
 from kpa_ray.data.pairing import Group
 from kpa_ray.matchers.ensemble import Ensemble
-from kpa_ray.matchers.manifest import Weights, write_manifest
+from kpa_ray.matchers.manifest import OverlapSteps, Weights, write_manifest
 from kpa_ray.matchers.overlap import OverlapMatcher
 from kpa_ray.matchers.random import RandomMatcher
 
@@ -28,7 +28,7 @@ def matcher(request, make_encoder, tiny_roberta):
         return joined(
             cross=make_encoder("cross-encoder", tiny_roberta),
             bi=make_encoder("bi-encoder", tiny_roberta),
-            inner=joined(overlap=OverlapMatcher(ignore_topic_words=False), random=RandomMatcher(3)),
+            inner=joined(overlap=OverlapMatcher(OverlapSteps(stem=False)), random=RandomMatcher(3)),
         )
     return kpa_ray.load(request.param).matcher
 

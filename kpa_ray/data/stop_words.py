@@ -17,3 +17,4 @@ _BY_CLASS = {
 }
 
 STOP_WORDS = frozenset(word for words in _BY_CLASS.values() for word in words.split())
+NEGATIONS = frozenset(["not", "n't", "no", "nor", "never", "cannot"])
