@@ -1,13 +1,20 @@
 """kpa-ray data"""
 
+import json
+from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from kpa_ray.cli import options, terminal
+from kpa_ray.errors import KpaError
 
-app = typer.Typer(no_args_is_help=True, help="Get labelled data.", rich_markup_mode=None)
+if TYPE_CHECKING:
+    from kpa_ray.data.columns import Columns
+    from kpa_ray.data.statistics import Statistics
+
+app = typer.Typer(no_args_is_help=True, help="Get and check labelled data.", rich_markup_mode=None)
 
 
 @app.command()
@@ -28,3 +35,55 @@ def sample(
 
     write_sample(folder, overwrite)
     terminal.say(f"Wrote the sample to {folder}.")
+
+
+@app.command()
+@options.with_column_flags
+def check(
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[DIR]", help="The same as --data.", show_default=False)
+    ] = None,
+    data: options.Data = None,
+    as_json: options.Json = False,
+    *,
+    columns: "Columns",
+) -> None:
+    """Validate a data set and print its statistics."""
+    from kpa_ray.data import argkp, statistics
+
+    if folder and data:
+        raise KpaError("Give the folder once: either as DIR or as --data.")
+    splits = statistics.check(folder or data or argkp.fetch(), columns)
+    if as_json:
+        typer.echo(json.dumps({name: asdict(split) for name, split in splits.items()}, indent=2))
+        return
+    table = terminal.new_table()
+    table.add_column("")
+    for name in splits:
+        table.add_column(terminal.printable(name), justify="right")
+    described = [_described(split) for split in splits.values()]
+    for title in described[0]:
+        table.add_row(title, *(split[title] for split in described))
+    terminal.results.print(table)
+    terminal.say("Lengths are in characters.")
+
+
+def _described(split: "Statistics") -> dict[str, str]:
+    def part(count: int, whole: int) -> str:
+        return f"{count:,} ({count / whole:.0%})"
+
+    rows = {
+        "Topics": f"{split.topics:,}",
+        "Arguments": f"{split.arguments:,}",
+        "  with no match": part(split.arguments_without_match, split.arguments),
+        "  with several": part(split.arguments_with_several_matches, split.arguments),
+        "Key points": f"{split.key_points:,}",
+        "Rows skipped": f"{split.rows_skipped:,}",
+        "Pairs": f"{split.pairs:,}",
+        "  match": part(split.matches, split.pairs),
+        "  no match": part(split.non_matches, split.pairs),
+        "  undecided": part(split.undecided, split.pairs),
+    }
+    for noun, lengths in ("Argument", split.argument_length), ("Key point", split.key_point_length):
+        rows |= {f"{noun} length, {name}": f"{n:,.0f}" for name, n in asdict(lengths).items()}
+    return rows

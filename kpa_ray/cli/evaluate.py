@@ -9,12 +9,10 @@ from typer import Option, echo
 
 from kpa_ray.cli import options, terminal
 from kpa_ray.errors import counted
-from kpa_ray.evaluation.results import METRIC_TITLES, Evaluation, Figures
+from kpa_ray.evaluation.results import METRIC_TITLES, VIEWS, Evaluation, Figures
 
 if TYPE_CHECKING:
     from kpa_ray.data.columns import Columns
-
-_VIEWS = ("strict", "relaxed", "average")
 
 
 @options.with_column_flags
@@ -30,7 +28,10 @@ def evaluate(
             "arg_id, key_point_id and score.",
         ),
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print every figure as JSON.")] = False,
+    as_json: options.Json = False,
+    report: Annotated[
+        Path | None, Option(metavar="FILE", help="Write an error analysis as one HTML page.")
+    ] = None,
     *,
     columns: "Columns",
 ) -> None:
@@ -44,8 +45,11 @@ def evaluate(
             model=model,
             predictions=predictions,
             columns=columns,
+            report=report,
             on_progress=bar.update,
         )
+    if report:
+        terminal.note(f"Wrote the report to {report}.")
     if as_json:
         echo(json.dumps(result.to_dict(), indent=2))
         return
@@ -61,10 +65,10 @@ def evaluate(
 
 def _show_overall(result: Evaluation) -> None:
     table = terminal.new_table()
-    for heading in ("", *_VIEWS):
+    for heading in ("", *VIEWS):
         table.add_column(heading.capitalize())
     for name, title in METRIC_TITLES.items():
-        table.add_row(title, *(_figure(result, name, view, 4, interval=True) for view in _VIEWS))
+        table.add_row(title, *(_figure(result, name, view, 4, interval=True) for view in VIEWS))
     terminal.say()
     terminal.results.print(table)
     terminal.say("In brackets: 95% bootstrap intervals, over the arguments of these topics.")

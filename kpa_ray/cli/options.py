@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-MODEL_HELP = "default, fast, overlap, random, or a model folder."
+MODEL_HELP = "default, fast, overlap, paper-overlap, random, or a model folder."
 
 Data = Annotated[
     Path | None,
@@ -18,6 +18,7 @@ Data = Annotated[
         "By default ArgKP-2021, which is downloaded once.",
     ),
 ]
+Json = Annotated[bool, Option("--json", help="Print every figure as JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier work in the folder.")]
 
 _COLUMN_HELP = {

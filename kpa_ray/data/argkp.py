@@ -7,12 +7,11 @@ from pathlib import Path
 
 import pooch
 
-from kpa_ray.data.labelled import TABLES
+from kpa_ray.data.labelled import SPLITS, TABLES
 from kpa_ray.errors import KpaError, quoted
 
 logger = logging.getLogger(__name__)
 
-SPLITS = ("train", "dev", "test")
 REPOSITORY = "IBM/KPA_2021_shared_task"
 COMMIT = "2f5e2d5ad5a387fe731da2f00b423ce1d845c5d2"
 SHA256 = {

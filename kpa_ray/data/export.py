@@ -31,10 +31,9 @@ def check_fits(path: Path, pairing: Pairing) -> None:
         for table in entries:
             _check_unique_ids(path, table)
     elif path.suffix.lower() == ".xlsx":
-        pairs = sum(len(block.arguments) * len(block.key_points) for block in pairing.blocks)
-        if pairs > _EXCEL_ROWS:
+        if pairing.size > _EXCEL_ROWS:
             raise KpaError(
-                f"{path} cannot hold {counted(pairs, 'pair')}: a sheet has room for "
+                f"{path} cannot hold {counted(pairing.size, 'pair')}: a sheet has room for "
                 f"{_EXCEL_ROWS:,}. Write .csv or .parquet instead."
             )
         for entry in (*entries[0], *entries[1]):

@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 Pair = tuple[int, int]
 
+SPLITS = ("train", "dev", "test")
 TABLES = ("arguments", "key_points", "labels")
 _LABELS = {
     **dict.fromkeys(["1", "1.0", "yes", "true"], True),
@@ -58,6 +59,20 @@ class Split:
         """How many arguments are alone in their topic and stance, where mAP is not defined."""
         sizes = Counter((entry.topic_key, entry.stance) for entry in self.pairing.arguments)
         return sum(size == 1 for size in sizes.values())
+
+    def warn_of_weak_labels(self) -> None:
+        classes = set(self.labels.values())
+        one_class = f"The {self.name} labels are of one class only"
+        if True not in classes:
+            logger.warning("%s: with no match, strict figures are 0.", one_class)
+        elif False not in classes:
+            logger.warning("%s: with no 0, relaxed figures take every pair for a match.", one_class)
+        if lone := self.lone_arguments():
+            logger.warning(
+                "mAP leaves out %s of %s: it needs at least two in a topic and stance.",
+                counted(lone, "argument"),
+                self.name,
+            )
 
     def digest(self) -> str:
         """A hash of the content, whichever file format held it."""
@@ -116,6 +131,17 @@ class PairFinder:
         argument = self._pairing.arguments[pair[0]].topic_key
         key_point = self._pairing.key_points[pair[1]].topic_key
         return None if argument and key_point and argument != key_point else argument or key_point
+
+
+def split_names(folder: Path) -> list[str]:
+    """The splits that have any table in the folder, the usual ones first."""
+    names = {
+        path.stem.removeprefix(f"{table}_")
+        for path in _table_files(folder)
+        for table in TABLES
+        if path.stem.startswith(f"{table}_")
+    }
+    return [name for name in SPLITS if name in names] + sorted(names - set(SPLITS))
 
 
 def read_split(folder: Path, name: str, columns: Columns | None = None) -> Split:
@@ -191,19 +217,25 @@ def _read_labels(source: TableSource, finder: PairFinder) -> dict[Pair, bool]:
     return labels
 
 
+def _table_files(folder: Path) -> list[Path]:
+    try:
+        return [path for path in sorted(folder.iterdir()) if path.suffix.lower() in SUFFIXES]
+    except OSError as error:
+        raise KpaError(
+            f"{folder} is not a folder that can be read ({error.strerror}). --data takes one "
+            "with the tables arguments_S, key_points_S and labels_S for each split S."
+        ) from error
+
+
 def _table_path(folder: Path, table: str, split: str) -> Path:
-    layout = f"arguments_{split}, key_points_{split} and labels_{split}"
-    if not folder.is_dir():
-        raise KpaError(f"{folder} is not a folder. --data takes one with the tables {layout}.")
-    files = [path for path in sorted(folder.iterdir()) if path.suffix.lower() in SUFFIXES]
-    found = [path for path in files if path.stem == f"{table}_{split}"]
+    found = [path for path in _table_files(folder) if path.stem == f"{table}_{split}"]
     if len(found) > 1:
         raise KpaError(f"{folder} has both {found[0].name} and {found[1].name}. Remove one.")
     if not found:
-        splits = [p.stem.removeprefix("labels_") for p in files if p.stem.startswith("labels_")]
         raise KpaError(
             f"{folder} has no {table}_{split}.csv. The split {quoted(split)} needs the tables "
-            f"{layout}. Splits with labels there: {listed(splits) or 'none'}."
+            f"arguments_{split}, key_points_{split} and labels_{split}. "
+            f"Splits there: {listed(split_names(folder)) or 'none'}."
         )
     return found[0]
 

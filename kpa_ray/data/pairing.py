@@ -42,6 +42,11 @@ class Pairing:
     skipped_arguments: dict[int, str]
     skipped_key_points: dict[int, str]
 
+    @property
+    def size(self) -> int:
+        """The number of pairs."""
+        return sum(len(block.arguments) * len(block.key_points) for block in self.blocks)
+
     def groups(self) -> list[Group]:
         return [
             Group(

@@ -13,7 +13,7 @@ from kpa_ray.errors import KpaError, counted
 from kpa_ray.evaluation.metrics import measure
 from kpa_ray.evaluation.predictions import PredictionSource, from_scores, read_predictions
 from kpa_ray.evaluation.results import Evaluation
-from kpa_ray.files import StrPath
+from kpa_ray.files import StrPath, check_output_file
 from kpa_ray.matchers.manifest import RAW_THRESHOLD
 from kpa_ray.matchers.model import Model, OnProgress, load, report_cuts, score_pairing
 
@@ -29,25 +29,32 @@ def evaluate(
     model: StrPath | Model | None = None,
     predictions: PredictionSource | None = None,
     columns: Columns | None = None,
+    report: StrPath | None = None,
     on_progress: OnProgress | None = None,
 ) -> Evaluation:
     """Judge a `model` or `predictions` on a labelled split; with neither, the default model.
 
     `data` is a folder of splits, or the three tables (arguments, key points, labels). Without
-    it, ArgKP-2021 is downloaded and used.
+    it, ArgKP-2021 is downloaded and used. `report` is an HTML file for an error analysis.
     """
     if model is not None and predictions is not None:
         raise KpaError("Give either --model or --predictions, not both.")
+    if report is not None:
+        if Path(report).suffix.lower() not in (".html", ".htm"):
+            raise KpaError(f"The report is a web page. End its name in .html, not {report}.")
+        check_output_file(Path(report))
     labelled = _read(data, split, columns)
     pairing = labelled.pairing
-    _warn_of_weak_labels(labelled)
+    labelled.warn_of_weak_labels()
     if predictions is not None:
-        result = measure(labelled, read_predictions(predictions, pairing), RAW_THRESHOLD)
+        predicted = read_predictions(predictions, pairing)
+        result = measure(labelled, predicted, RAW_THRESHOLD)
     else:
         model = load("default" if model is None else model)
         scores = score_pairing(model.matcher, pairing, on_progress)
+        predicted = from_scores(pairing, scores)
         result = replace(
-            measure(labelled, from_scores(pairing, scores), model.threshold),
+            measure(labelled, predicted, model.threshold),
             model=model.name,
             fingerprint=model.fingerprint,
             arguments_cut=len(report_cuts(pairing, scores)),
@@ -55,6 +62,10 @@ def evaluate(
     if result.arguments_without_prediction:
         missing = counted(result.arguments_without_prediction, "argument")
         logger.warning("No prediction for %s; that counts as no match.", missing)
+    if report is not None:
+        from kpa_ray.evaluation.report.page import write_report  # matplotlib is slow to import
+
+        write_report(Path(report), result, labelled, predicted)
     return result
 
 
@@ -66,19 +77,3 @@ def _read(data: Data | None, split: str, columns: Columns | None) -> Split:
     if not isinstance(data, tuple | list) or len(data) != 3:
         raise KpaError("data must be a folder, or three tables: (arguments, key_points, labels).")
     return build_split(split, *data, columns)
-
-
-def _warn_of_weak_labels(split: Split) -> None:
-    classes = set(split.labels.values())
-    if True not in classes:
-        logger.warning("The labels are of one class only: with no match, strict figures are 0.")
-    elif False not in classes:
-        logger.warning(
-            "The labels are of one class only: with no pair labelled 0, relaxed figures count "
-            "every pair as a match. Read the strict ones."
-        )
-    if lone := split.lone_arguments():
-        logger.warning(
-            "Left %s out of mAP, which needs at least two arguments in a topic and stance.",
-            counted(lone, "argument"),
-        )

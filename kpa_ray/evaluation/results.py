@@ -11,6 +11,7 @@ METRIC_TITLES = {
     "f1": "F1",
 }
 METRICS = tuple(METRIC_TITLES)
+VIEWS = ("strict", "relaxed", "average")
 
 T = TypeVar("T")
 

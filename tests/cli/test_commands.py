@@ -54,6 +54,14 @@ def test_users_text_does_not_command_the_terminal(run, write):
     assert "[/bold] noise :smile: [2J" in run("match", "a.csv", "k.csv", "--model", "overlap").out
 
 
+def test_data_check(run, sample):
+    figures = json.loads(run("data", "check", "--data", sample, "--json").out)
+    assert [figures[name]["arguments"] for name in figures] == [201, 40, 80]
+    result = run("data", "check", sample)
+    assert ["Arguments", "201", "40", "80"] in [line.split() for line in result.out.splitlines()]
+    assert result.err == ""
+
+
 def test_evaluate(run):
     assert run("data", "sample", "data").status == 0
     command = "evaluate", "--data", "data", "--split", "test", "--model", "overlap"
@@ -75,6 +83,8 @@ def test_evaluate(run):
         ("match a.csv k.csv --out a.csv", "a.csv is one of the inputs"),
         ("evaluate --model overlap --predictions p.json", "not both"),
         ("evaluate --model overlap", "pass it as --data"),
+        ("evaluate --report a.csv", "End its name in .html"),
+        ("data check .", "has no split"),
         ("data fetch", "pass it as --data"),
         ("train --out model", "pass it as --data"),
         ("train slow --out model", "Unknown recipe 'slow'"),

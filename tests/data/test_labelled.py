@@ -55,7 +55,7 @@ def test_ids_that_repeat_across_topics():
 
 
 def test_a_missing_table_is_named(sample, tmp_path):
-    with pytest.raises(KpaError, match=r"no arguments_val\.csv.*there: dev, test, train"):
+    with pytest.raises(KpaError, match=r"no arguments_val\.csv.*there: train, dev, test"):
         read_split(sample, "val")
     with pytest.raises(KpaError, match="nowhere is not a folder"):
         read_split(tmp_path / "nowhere", "dev")

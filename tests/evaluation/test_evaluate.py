@@ -84,7 +84,7 @@ def test_a_group_of_one_is_left_out_of_map(caplog):
     result = judge(arguments=pd.concat([ARGUMENTS, lone]))
     assert result.map == judge().map
     assert json.loads(json.dumps(result.to_dict()))["topics"]["Parks"]["map"]["strict"] is None
-    assert "Left 1 argument out of mAP" in caplog.text
+    assert "mAP leaves out 1 argument" in caplog.text
 
 
 @pytest.mark.parametrize("label", [0, 1])

@@ -21,7 +21,7 @@ def both(rows):
 
 
 def by_definition(rows):
-    kept = sorted(rows[::-1], key=lambda row: -(row[0] or 0))[: len(rows) // 2]
+    kept = sorted(rows, key=lambda row: row[0] or 0)[-(len(rows) // 2) :]
     labels = [score is not None and match for score, match in kept]
     if not any(labels):
         return 0, 0

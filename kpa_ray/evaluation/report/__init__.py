@@ -1,0 +1,1 @@
+"""The error analysis behind `evaluate --report`, as one HTML page."""

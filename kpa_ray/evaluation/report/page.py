@@ -1,0 +1,46 @@
+"""Writing the report."""
+
+from pathlib import Path
+
+import jinja2
+
+from kpa_ray.data.labelled import Split
+from kpa_ray.evaluation.predictions import Predictions
+from kpa_ray.evaluation.report import analysis, charts
+from kpa_ray.evaluation.results import METRIC_TITLES, VIEWS, Evaluation
+from kpa_ray.files import new_file
+from kpa_ray.version import __version__
+
+_WORST_SHOWN = 20
+
+
+def write_report(path: Path, result: Evaluation, split: Split, predictions: Predictions) -> None:
+    pairs = analysis.pair_table(split, predictions)
+    bins = analysis.reliability(pairs)
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = templates.get_template("page.html").render(
+        result=result,
+        version=__version__,
+        metrics=METRIC_TITLES,
+        views=VIEWS,
+        pairs=len(pairs),
+        unscored=int(pairs["score"].isna().sum()),
+        calibration_error=analysis.calibration_error(bins),
+        charts={
+            "scores": charts.scores_by_label(pairs, result.threshold),
+            "length": charts.error_by_length(pairs),
+            "precision_recall": charts.precision_recall(pairs, result),
+            "reliability": charts.reliability(bins),
+        },
+        false_matches=analysis.false_matches(pairs, result.threshold),
+        misses=analysis.misses(pairs, result.threshold),
+        shown=_WORST_SHOWN,
+    )
+    with new_file(path) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
