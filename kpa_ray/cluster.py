@@ -111,11 +111,13 @@ def size_workers(
     cpus = [int(node.get("CPU", 0)) for node in nodes]
     gpus = [node.get("GPU", 0) for node in nodes]
     wanted = requested_gpus(gpus_per_worker)
+    unusable = any(gpus) and is_on_loopback() and not has_cuda
+    if unusable and wanted != 0:
+        logger.warning(
+            "This build of torch cannot use the machine's GPU, so the work runs on CPUs."
+        )
     if wanted is None:
-        wanted = float(any(gpus))
-        if wanted and is_on_loopback() and not has_cuda:
-            logger.warning("This machine has a GPU that its build of torch cannot use. Using CPUs.")
-            wanted = 0
+        wanted = float(any(gpus) and not unusable)
     if is_on_loopback():
         if count > sum(cpus):
             raise KpaError(
@@ -128,10 +130,10 @@ def size_workers(
                 f"{counted(int(sum(gpus)), 'GPU')} of this machine. "
                 "Lower --workers or --gpus-per-worker; 0 trains on CPUs."
             )
-    if wanted:
+    if wanted and not unusable:
         return Workers(count, 1, wanted)
     fitting = (n for n in range(max(cpus), 0, -1) if sum(each // n for each in cpus) >= count)
-    return Workers(count, next(fitting, 1), 0)
+    return Workers(count, next(fitting, 1), wanted)
 
 
 def requested_gpus(gpus_per_worker: float | None) -> float | None:

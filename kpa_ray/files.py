@@ -9,9 +9,20 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from kpa_ray.errors import KpaError
+from kpa_ray.errors import KpaError, quoted
 
 StrPath = str | os.PathLike[str]
+
+
+def user_path(path: StrPath) -> Path:
+    """A path as a user typed it. One that the system rejects is refused here, once."""
+    try:
+        expanded = Path(path).expanduser()
+        expanded.exists()
+    except (OSError, RuntimeError) as error:
+        reason = getattr(error, "strerror", error)
+        raise KpaError(f"{quoted(str(path))} is not a usable path: {reason}.") from error
+    return expanded
 
 
 def check_output_file(path: Path, inputs: Iterable[Path] = ()) -> None:

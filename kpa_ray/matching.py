@@ -11,7 +11,7 @@ from kpa_ray.data import export
 from kpa_ray.data.columns import Columns
 from kpa_ray.data.entries import Entry, TextSource, read_entries
 from kpa_ray.data.pairing import Pairing, pair_up
-from kpa_ray.files import StrPath, check_output_file
+from kpa_ray.files import StrPath, check_output_file, user_path
 from kpa_ray.matchers.model import Model, OnProgress, load, report_cuts, score_pairing
 from kpa_ray.matchers.protocol import Scores
 
@@ -50,12 +50,15 @@ def match(
     topic column. `out` is a file for the pairs, in the format that its extension names.
     """
     if out is not None:
-        export.check_format(Path(out))
-        inputs = [Path(table) for table in (arguments, key_points) if isinstance(table, str | Path)]
-        check_output_file(Path(out), inputs)
+        out = user_path(out)
+        export.check_format(out)
+        inputs = [
+            user_path(table) for table in (arguments, key_points) if isinstance(table, str | Path)
+        ]
+        check_output_file(out, inputs)
     pairing = pair_up(*read_entries(arguments, key_points, columns, topic))
     if out is not None:
-        export.check_fits(Path(out), pairing)
+        export.check_fits(out, pairing)
     model = load(model)
     pairing.warn_of_skipped()
 
@@ -66,13 +69,13 @@ def match(
         arguments_read=len(pairing.arguments),
         arguments_scored=scored["argument"].nunique(),
         arguments_matched=scored.loc[scored["match"], "argument"].nunique(),
-        arguments_cut=len(report_cuts(pairing, scores)),
+        arguments_cut=report_cuts(pairing, scores),
         pairs=_pair_table(pairing, scored),
         key_points=_key_point_table(pairing, scored),
         skipped=_skipped_table(pairing),
     )
     if out is not None:
-        export.write_pairs(result.pairs, Path(out))
+        export.write_pairs(result.pairs, out)
     return result
 
 

@@ -67,6 +67,7 @@ class TestLocalRay:
         assert cluster.size_workers(2) == Workers(2, 1, 1)
         assert cluster.size_workers(4, 0.5) == Workers(4, 1, 0.5)
         assert cluster.size_workers(1, has_cuda=False) == Workers(1, 5, 0)
+        assert cluster.size_workers(1, 1, has_cuda=False) == Workers(1, 5, 1)
         monkeypatch.setenv("KPA_RAY_GPUS_PER_WORKER", "0")
         assert cluster.size_workers(2) == Workers(2, 2, 0)
         assert cluster.size_workers(1, 1) == Workers(1, 1, 1)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -76,3 +78,17 @@ def test_cuts_are_counted(caplog):
     result = kpa_ray.match(["short", "traffic " * 500], ["Traffic", "Rents"], "fast")
     assert result.arguments_cut == 1
     assert "Cut 1 argument" in caplog.text
+
+
+def test_paths_may_start_at_home(tmp_path, monkeypatch, write):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    write("a.csv", "text\nNoise\n")
+    kpa_ray.match("~/a.csv", ["Noise"], "random", out="~/pairs.csv")
+    assert (tmp_path / "pairs.csv").is_file()
+
+
+def test_the_example_in_the_manual():
+    page = (Path(__file__).parents[1] / "docs" / "python.md").read_text("utf-8")
+    names = {}
+    exec(page.split("```python")[1].split("```")[0], names)
+    assert names["result"].pairs["match"].tolist() == [True, False, False, True]

@@ -33,7 +33,7 @@ def sample(
     """Write a small, model-written data set to try the commands on."""
     from kpa_ray.data.sample import write_sample
 
-    write_sample(folder, overwrite)
+    write_sample(folder.expanduser(), overwrite)
     terminal.say(f"Wrote the sample to {folder}.")
 
 

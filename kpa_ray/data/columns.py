@@ -23,6 +23,10 @@ class Columns:
     stance: str | None = None
     ignore: Sequence[str] = ()
 
+    def __post_init__(self) -> None:
+        if isinstance(self.ignore, str):
+            object.__setattr__(self, "ignore", [self.ignore])
+
 
 # The other names under which a column is recognised, when none has its own name.
 ALIASES = {
@@ -81,9 +85,11 @@ def find_text_column(table: Table, role: str, columns: Columns) -> int:
         return candidates[0]
     if len(table.header) == 1 and not getattr(columns, role):
         logger.warning(
-            "%s: reading the only column, with %s as its header.",
+            "%s: taking %s for the header of its only column, and not scoring it. "
+            "If that is a text, put the line `%s` above it.",
             table.source,
             quoted(table.header[0]),
+            role,
         )
         return 0
     raise missing_column(table, names[0], f"Name the one that holds the text with {flag(role)}.")

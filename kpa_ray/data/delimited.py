@@ -4,7 +4,7 @@ import csv
 import io
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 IsHeader = Callable[[Sequence[str]], bool]
 
-HEADER_SEARCH_ROWS = 10
+_HEADER_SEARCH_ROWS = 10
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?(?=[\r\n])')
 # Apostrophes count too, so that escaping can always be undone.
@@ -78,11 +78,25 @@ def _decode(path: Path, data: bytes) -> str:
     return text
 
 
+def find_header(rows: Iterable[Sequence[str]], is_header: IsHeader) -> int | None:
+    """Which of these rows is the header. Only far shorter rows above it can be titles.
+
+    Otherwise an answer that happens to read "Text" or "Comment" would pass for the header.
+    """
+    widest = 0
+    for index, cells in enumerate(islice(rows, _HEADER_SEARCH_ROWS)):
+        filled = sum(bool(cell.strip()) for cell in cells)
+        if filled >= 2 * widest and is_header(cells):
+            return index
+        widest = max(widest, filled)
+    return None
+
+
 def _find_separator(text: str, is_header: IsHeader) -> str:
     def merit(separator: str) -> tuple[bool, int]:
-        first = list(islice(_filled_rows(text, separator), HEADER_SEARCH_ROWS))
-        header = next((cells for cells in first if is_header(cells)), None)
-        return header is not None, len(header or (first[0] if first else []))
+        first = list(islice(_filled_rows(text, separator), _HEADER_SEARCH_ROWS))
+        header = find_header(first, is_header)
+        return header is not None, len(first[header or 0]) if first else 0
 
     best = max(_SEPARATORS, key=merit)
     # A single column has no separator, whatever its texts hold.

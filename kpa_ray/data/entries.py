@@ -61,6 +61,9 @@ def read_entries(
         named = getattr(columns, role)
         if named and not any(has_column(table.header, [named]) for table in tables):
             raise missing_column(tables[0], named, f"Correct {flag(role)}.")
+    for name in columns.ignore:
+        if not any(has_column(table.header, [name]) for table in tables):
+            logger.warning("Neither table has a column %s to ignore.", quoted(name))
     if topic and all(_shared_column(table, "topic", columns) is not None for table in tables):
         logger.warning("--topic is not used: both tables have a topic column.")
     return (
@@ -110,7 +113,8 @@ def _entries(table: Table, role: str, id_role: str, columns: Columns, topic: str
             stance=NO_STANCE if stance_at is None else _stance(row.cells[stance_at], place),
             place=place,
         )
-        if id_at is not None:
+        # A row with neither an id nor a text is skipped later, like any empty text.
+        if id_at is not None and (entry.id or entry.text.strip()):
             remedy = f"or number the rows with --ignore-column {quoted(table.header[id_at])}"
             if not entry.id:
                 raise KpaError(f"{place} has no id. Give it one, {remedy}.")

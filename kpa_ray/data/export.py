@@ -52,7 +52,7 @@ def write_pairs(pairs: pd.DataFrame, path: Path) -> None:
 def _check_unique_ids(path: Path, entries: Iterable[Entry]) -> None:
     seen = set()
     for entry in entries:
-        if entry.id in seen:
+        if entry.id and entry.id in seen:
             raise KpaError(
                 f"{path} needs ids that are unique across topics, but {entry.place} repeats "
                 f"{quoted(entry.id)}. Make them unique, or write a table such as .csv."

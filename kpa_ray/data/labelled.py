@@ -67,6 +67,10 @@ class Split:
             logger.warning("%s: with no match, strict figures are 0.", one_class)
         elif False not in classes:
             logger.warning("%s: with no 0, relaxed figures take every pair for a match.", one_class)
+        if not any(entry.topic for entry in self.pairing.arguments) and (
+            len({entry.topic_key for entry in self.pairing.key_points}) > 1
+        ):
+            logger.warning("The arguments of %s have no topic, so they count as one.", self.name)
         if lone := self.lone_arguments():
             logger.warning(
                 "mAP leaves out %s of %s: it needs at least two in a topic and stance.",
@@ -118,9 +122,14 @@ class PairFinder:
         ]
         if len(pairs) > 1:
             pairs = [pair for pair in pairs if self._topic(pair) is not None] or pairs[:1]
-        if len(pairs) > 1 and row.topic:
-            pairs = [pair for pair in pairs if self._topic(pair) == normalise(row.topic)]
-        if len(pairs) != 1:
+        if topic := normalise(row.topic):
+            pairs = [pair for pair in pairs if self._topic(pair) in (topic, "")]
+        if not pairs:
+            raise KpaError(
+                f"{row.place}: the topic {quoted(row.topic)} has no pair of the ids "
+                f"{quoted(row.arg_id)} and {quoted(row.key_point_id)}. Correct one of them."
+            )
+        if len(pairs) > 1:
             raise KpaError(
                 f"{row.place}: the ids {quoted(row.arg_id)} and {quoted(row.key_point_id)} occur "
                 "in several topics. Name one of those in a topic column, or make the ids unique."

@@ -9,15 +9,13 @@ from kpa_ray.files import new_folder
 
 
 def write_sample(folder: Path, overwrite: bool = False) -> None:
-    sources = sorted(bundled.SAMPLE.iterdir())
-    names = {source.name for source in sources}
-
-    def is_sample(path: Path) -> bool:
-        # Users' own data has the same layout, and must never be taken for a sample.
-        if {entry.name for entry in path.iterdir()} - names or not (path / "README.md").is_file():
-            return False
-        return filecmp.cmp(path / "README.md", bundled.SAMPLE / "README.md", shallow=False)
-
-    with new_folder(folder, overwrite=overwrite, is_earlier_work=is_sample) as draft:
-        for source in sources:
+    with new_folder(folder, overwrite=overwrite, is_earlier_work=_is_untouched_sample) as draft:
+        for source in bundled.SAMPLE.iterdir():
             shutil.copyfile(source, draft / source.name)
+
+
+def _is_untouched_sample(folder: Path) -> bool:
+    """Users' own data has the same layout, and often starts as a copy of the sample."""
+    names = [path.name for path in folder.iterdir()]
+    same, _, _ = filecmp.cmpfiles(folder, bundled.SAMPLE, names, shallow=False)
+    return len(same) == len(names)

@@ -9,9 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from kpa_ray.data.delimited import HEADER_SEARCH_ROWS, IsHeader, Row, read_delimited
+from kpa_ray.data.delimited import IsHeader, Row, find_header, read_delimited
 from kpa_ray.errors import KpaError, counted, first_line, listed
-from kpa_ray.files import StrPath
+from kpa_ray.files import StrPath, user_path
 
 logger = logging.getLogger(__name__)
 
@@ -33,9 +33,7 @@ def read_table(source: TableSource, name: str, is_header: IsHeader) -> Table:
     """`name` stands for a DataFrame in messages; `is_header` tells the header from a title."""
     if isinstance(source, pd.DataFrame):
         return _from_frame(source, name)
-    path = Path(source)
-    if path.is_dir():
-        raise KpaError(f"{path} is a folder. Give the file that holds the {name}.")
+    path = user_path(source)
     data = read_file(path)
     reader = _READERS.get(path.suffix.lower())
     if reader is None:
@@ -121,10 +119,10 @@ def _below_header(path: Path, rows: Sequence[Row], is_header: IsHeader, unit: st
     filled = [index for index, row in enumerate(rows) if not row.is_blank]
     if not filled:
         raise KpaError(f"{path} is empty. It needs a header and at least one row.")
-    start = next((i for i in filled[:HEADER_SEARCH_ROWS] if is_header(rows[i].cells)), filled[0])
-    if start != filled[0]:
-        ignored = counted(filled.index(start), unit)
-        logger.warning("%s: ignoring %s above the header.", path, ignored)
+    titles = find_header((rows[index].cells for index in filled), is_header) or 0
+    if titles:
+        logger.warning("%s: ignoring %s above the header.", path, counted(titles, unit))
+    start = filled[titles]
     header = rows[start].cells
     body = []
     for row in rows[start + 1 : filled[-1] + 1]:

@@ -3,7 +3,6 @@
 import logging
 import os
 from dataclasses import replace
-from pathlib import Path
 
 from kpa_ray.data import argkp
 from kpa_ray.data.columns import Columns
@@ -13,7 +12,7 @@ from kpa_ray.errors import KpaError, counted
 from kpa_ray.evaluation.metrics import measure
 from kpa_ray.evaluation.predictions import PredictionSource, from_scores, read_predictions
 from kpa_ray.evaluation.results import Evaluation
-from kpa_ray.files import StrPath, check_output_file
+from kpa_ray.files import StrPath, check_output_file, user_path
 from kpa_ray.matchers.manifest import RAW_THRESHOLD
 from kpa_ray.matchers.model import Model, OnProgress, load, report_cuts, score_pairing
 
@@ -40,9 +39,10 @@ def evaluate(
     if model is not None and predictions is not None:
         raise KpaError("Give either --model or --predictions, not both.")
     if report is not None:
-        if Path(report).suffix.lower() not in (".html", ".htm"):
+        report = user_path(report)
+        if report.suffix.lower() not in (".html", ".htm"):
             raise KpaError(f"The report is a web page. End its name in .html, not {report}.")
-        check_output_file(Path(report))
+        check_output_file(report)
     labelled = _read(data, split, columns)
     pairing = labelled.pairing
     labelled.warn_of_weak_labels()
@@ -57,7 +57,7 @@ def evaluate(
             measure(labelled, predicted, model.threshold),
             model=model.name,
             fingerprint=model.fingerprint,
-            arguments_cut=len(report_cuts(pairing, scores)),
+            arguments_cut=report_cuts(pairing, scores),
         )
     if result.arguments_without_prediction:
         missing = counted(result.arguments_without_prediction, "argument")
@@ -65,7 +65,7 @@ def evaluate(
     if report is not None:
         from kpa_ray.evaluation.report.page import write_report  # matplotlib is slow to import
 
-        write_report(Path(report), result, labelled, predicted)
+        write_report(report, result, labelled, predicted)
     return result
 
 
@@ -73,7 +73,7 @@ def _read(data: Data | None, split: str, columns: Columns | None) -> Split:
     if data is None:
         return read_split(argkp.fetch([split]), split, columns)
     if isinstance(data, str | os.PathLike):
-        return read_split(Path(data), split, columns)
+        return read_split(user_path(data), split, columns)
     if not isinstance(data, tuple | list) or len(data) != 3:
         raise KpaError("data must be a folder, or three tables: (arguments, key_points, labels).")
     return build_split(split, *data, columns)

@@ -14,6 +14,7 @@ from kpa_ray.data.labelled import PairFinder, PairRow, read_pair_rows
 from kpa_ray.data.pairing import Pairing
 from kpa_ray.data.tables import TableSource, read_file
 from kpa_ray.errors import KpaError, counted, listed, quoted
+from kpa_ray.files import user_path
 from kpa_ray.matchers.protocol import Scores
 
 logger = logging.getLogger(__name__)
@@ -73,9 +74,19 @@ def _rows(source: PredictionSource) -> Iterator[PairRow]:
     if isinstance(source, pd.DataFrame) or Path(source).suffix.lower() not in SHARED_TASK_SUFFIXES:
         return read_pair_rows(source, "score")
     try:
-        return _nested_rows(json.loads(read_file(Path(source))), str(source))
+        content = json.loads(read_file(user_path(source)), object_pairs_hook=_without_repeats)
+        return _nested_rows(content, str(source))
     except (ValueError, RecursionError) as error:
         raise KpaError(f"{source} is not valid JSON: {error}. {_SHAPE}") from None
+
+
+def _without_repeats(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    content: dict[str, Any] = {}
+    for key, value in items:
+        if key in content:
+            raise ValueError(f"the id {quoted(key)} stands twice in one object")
+        content[key] = value
+    return content
 
 
 def _nested_rows(content: Any, name: str) -> Iterator[PairRow]:

@@ -21,14 +21,12 @@ class BestMatches:
     scores: np.ndarray
     matches: np.ndarray
 
-    def average_precision(self, counts: np.ndarray | None = None) -> AveragePrecision:
+    def average_precision(self, counts: np.ndarray) -> AveragePrecision:
         """One value for each row of `counts`, which says how often each argument is drawn.
 
-        By default each is there once. A group of one keeps no argument, and gives NaN.
+        A group of one keeps no argument, and gives NaN.
         """
-        size = len(self.scores)
-        counts = np.ones((1, size), dtype=int) if counts is None else counts
-        keep = size // 2
+        keep = len(self.scores) // 2
         if keep == 0:
             return AveragePrecision(*np.full((2, len(counts)), np.nan))
         unpredicted = np.isnan(self.scores)

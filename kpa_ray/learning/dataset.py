@@ -34,12 +34,12 @@ def prepare(train: Split, dev: Split, recipe: Recipe) -> TrainingData:
     _check_dev(dev)
     if recipe.overlap and (recipe.overlap_steps.synonyms or recipe.overlap_steps.antonyms):
         wordnet.require()  # now, rather than after the first epoch
-    _check_both_classes(make_examples(train, recipe), "")
+    _check_both_classes(train, recipe, "")
     held_out, note = None, "nothing"
     if recipe.calibrate:
-        held, note = _hold_out(train, np.random.default_rng(recipe.seed))
-        # Calibration takes undecided for no match, which is wrong where nobody has looked at all.
-        held_out = train.only(held & {argument for argument, _ in train.labels})
+        judged = _judged_arguments(train, recipe)
+        held, note = _hold_out(train, judged, np.random.default_rng(recipe.seed))
+        held_out = train.only(held.intersection(judged))
         if not _can_calibrate(held_out):
             raise KpaError(
                 "The train labels are too few to hold some out for calibration: that takes at "
@@ -47,30 +47,39 @@ def prepare(train: Split, dev: Split, recipe: Recipe) -> TrainingData:
                 "set `calibrate: false` and `overlap: false` in the recipe."
             )
         train = train.only(set(range(len(train.pairing.arguments))) - held)
+        _check_both_classes(train, recipe, " once some are held out for calibration")
     examples = make_examples(train, recipe)
-    _check_both_classes(examples, " once some are held out for calibration")
     thesaurus = build_thesaurus(e.argument for e in examples) if recipe.synonym_swap else {}
     return TrainingData(examples, held_out, note, dev, hashes, thesaurus)
 
 
-def _hold_out(train: Split, random: np.random.Generator) -> tuple[set[int], str]:
+def _judged_arguments(train: Split, recipe: Recipe) -> list[int]:
+    """Calibration takes undecided for no match, which is wrong where nobody has looked at all.
+
+    Under `no-match`, though, an argument without labels is one that matches nothing.
+    """
+    if recipe.label_strategy == "no-match":
+        return sorted({index for block in train.pairing.blocks for index in block.arguments})
+    return sorted({argument for argument, _ in train.labels})
+
+
+def _hold_out(train: Split, judged: list[int], random: np.random.Generator) -> tuple[set[int], str]:
     """Whole topics if there are enough, since the model will be used on topics it has not seen."""
     arguments = train.pairing.arguments
-    labelled = sorted({argument for argument, _ in train.labels})
-    topics = {arguments[index].topic_key: arguments[index].topic for index in labelled}
+    topics = {arguments[index].topic_key: arguments[index].topic for index in judged}
     if len(topics) >= _TOPICS_NEEDED:
         count = max(2, round(len(topics) * _TOPIC_SHARE))
         keys = sorted(topics)
         chosen = [keys[index] for index in sorted(random.permutation(len(keys))[:count])]
         held = {index for index, entry in enumerate(arguments) if entry.topic_key in chosen}
-        leaves_enough = len(held.intersection(labelled)) <= _MOST_HELD_BY_TOPICS * len(labelled)
+        leaves_enough = len(held.intersection(judged)) <= _MOST_HELD_BY_TOPICS * len(judged)
         if leaves_enough and _can_calibrate(train.only(held)):
             names = listed(quoted(topics[key], 100) for key in chosen)
             return held, f"{counted(count, 'topic')} ({names})"
 
     matched = {argument for (argument, _), label in train.labels.items() if label}
     strata: dict[bool, list[int]] = defaultdict(list)
-    for index in labelled:
+    for index in judged:
         strata[index in matched].append(index)
     held = set()
     for members in strata.values():
@@ -83,14 +92,16 @@ def _can_calibrate(split: Split) -> bool:
     return 0 < sum(split.labels.values()) < split.pairing.size
 
 
-def _check_both_classes(examples: list[Example], when: str) -> None:
-    targets = {target for example in examples for target in example.targets}
+def _check_both_classes(train: Split, recipe: Recipe, when: str) -> None:
+    classes = set(train.labels.values())
+    if recipe.label_strategy in ("match", "no-match") and len(train.labels) < train.pairing.size:
+        classes.add(recipe.label_strategy == "match")
     problem = f"The train labels are of one class only{when}"
-    if 1.0 not in targets:
+    if True not in classes:
         raise KpaError(f"{problem}: no pair is a match. Label some pairs 1.")
-    if targets == {1.0}:
+    if False not in classes:
         raise KpaError(
-            f"{problem}: every pair is a match. Label some pairs 0. If the pairs without a label "
+            f"{problem}: every label is a match. Label some pairs 0. If the pairs without a label "
             "do not match, set `label_strategy: no-match` in the recipe."
         )
 

@@ -107,7 +107,10 @@ class Loop:
             {"epoch": each.epoch, "loss": each.loss, "dev_map": each.dev_map}
             for each in self.state.candidates
         ]
-        recipe = self.recipe.model_copy(update={"base_revision": job.base.revision})
+        base = job.base.without_path()
+        recipe = self.recipe.model_copy(
+            update={"base_model": base.name, "base_revision": base.revision}
+        )
         manifest = best.matcher(self.encoder, self.recipe).save(folder)
         manifest = manifest.model_copy(
             update={

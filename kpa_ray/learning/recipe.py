@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from kpa_ray.data.tables import read_file
 from kpa_ray.errors import KpaError, invalid_fields, listed, quoted
-from kpa_ray.files import StrPath
+from kpa_ray.files import StrPath, user_path
 from kpa_ray.matchers.manifest import EncoderKind, OverlapSteps
 
 Sampling = Literal["none", "oversample", "undersample"]
@@ -67,7 +67,7 @@ def load_recipe(source: StrPath | Recipe) -> Recipe:
     """A built-in recipe by name, or a YAML file, which may start from one with `extends: NAME`."""
     if isinstance(source, Recipe):
         return source
-    path = BUILT_IN.get(source, Path(source)) if isinstance(source, str) else Path(source)
+    path = BUILT_IN.get(source if isinstance(source, str) else "") or user_path(source)
     if not path.is_file():
         raise KpaError(
             f"Unknown recipe {quoted(str(source), 200)}. Use {listed(BUILT_IN, 9)}, or a YAML file."

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from kpa_ray.data.pairing import Group
 from kpa_ray.data.text import normalise
 from kpa_ray.matchers.encoder import Encoder, Logits, Tokens
+from kpa_ray.matchers.protocol import Scores
 
 # A text that only repeats its topic has nothing left once that is taken out. Without this
 # floor under its squared length, rounding noise would decide its scores.
@@ -42,7 +43,8 @@ class BiEncoder(Encoder):
             return [
                 Logits(
                     self._compare(vectors[arguments], vectors[key_points], vectors[topic]),
-                    cut[arguments][:, None] | cut[key_points][None, :],
+                    cut[arguments, None] * Scores.ARGUMENT_CUT
+                    | cut[key_points] * Scores.KEY_POINT_CUT,
                 )
                 for arguments, key_points, topic in located
             ]

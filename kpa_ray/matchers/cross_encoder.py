@@ -9,6 +9,7 @@ from torch import Tensor
 from kpa_ray.data.pairing import Group
 from kpa_ray.data.text import normalise
 from kpa_ray.matchers.encoder import Encoder, Logits, Tokens
+from kpa_ray.matchers.protocol import Scores
 
 # A key point is cut only if it would leave its argument less than this share of the window.
 _ARGUMENT_SHARE = 0.25
@@ -34,9 +35,10 @@ class CrossEncoder(Encoder):
 
         pairs = list(positions)
         inputs = self._tokenise(*zip(*pairs, strict=True))
-        cut = np.array([len(tokens["input_ids"]) > self.max_length for tokens in inputs])
-        for index in np.flatnonzero(cut):
-            inputs[index] = self._shorten(*pairs[index])
+        cut = np.zeros(len(pairs), dtype=np.uint8)
+        for index, tokens in enumerate(inputs):
+            if len(tokens["input_ids"]) > self.max_length:
+                inputs[index], cut[index] = self._shorten(*pairs[index])
         logits = self._run(inputs)
         return [Logits(logits[rows], cut[rows]) for rows in located]
 
@@ -52,10 +54,15 @@ class CrossEncoder(Encoder):
     def _length(self, text: str) -> int:
         return len(self._tokenise([text])[0]["input_ids"])
 
-    def _shorten(self, argument: str, key_point: str) -> Tokens:
-        fits = self._length(key_point) <= (1 - _ARGUMENT_SHARE) * self.max_length
-        strategy = "only_first" if fits else "longest_first"
-        return self._tokenise([argument], [key_point], truncation=strategy)[0]
+    def _shorten(self, argument: str, key_point: str) -> tuple[Tokens, np.uint8]:
+        if self._length(key_point) <= (1 - _ARGUMENT_SHARE) * self.max_length:
+            strategy, cut = "only_first", Scores.ARGUMENT_CUT
+        else:
+            # The longer text gives way, until each has half of the window.
+            strategy, cut = "longest_first", Scores.KEY_POINT_CUT
+            if self._length(argument) > self.max_length // 2:
+                cut |= Scores.ARGUMENT_CUT
+        return self._tokenise([argument], [key_point], truncation=strategy)[0], cut
 
     def _pool(self, output: Any, attention_mask: Tensor) -> Tensor:
         values = output.logits[:, 0].float()

@@ -96,7 +96,7 @@ class Encoder(nn.Module, ABC):
             save_file(self.head.state_dict(), folder / _HEAD_FILE)
         return EncoderManifest(
             kind=self.kind,
-            base_model=self.base,
+            base_model=self.base.without_path(),
             weights="lora" if is_adapter else "full",
             max_length=self.max_length,
             input_template="texts-and-topic" if self.use_topic else "texts",

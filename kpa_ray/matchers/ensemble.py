@@ -26,7 +26,7 @@ class Ensemble:
         for index, group in enumerate(groups):
             weights = self.combiner if tidy(group.topic) else self.combiner_without_topic
             evidence = {name: scores[index].evidence for name, scores in scored.items()}
-            cut = np.any([scores[index].cut for scores in scored.values()], axis=0)
+            cut = np.bitwise_or.reduce([scores[index].cut for scores in scored.values()])
             results.append(Scores.from_logits(combine(evidence, weights), cut))
         return results
 

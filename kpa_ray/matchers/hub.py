@@ -7,6 +7,7 @@ from huggingface_hub import constants, errors, snapshot_download
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from kpa_ray.errors import KpaError, first_line, quoted
+from kpa_ray.files import user_path
 from kpa_ray.matchers.manifest import Base
 
 logger = logging.getLogger(__name__)
@@ -18,7 +19,7 @@ _WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
 
 def pin(name: str, revision: str | None = None) -> Base:
     """Fix a base model for good: a folder by its absolute path, a hub model by its commit."""
-    folder = Path(name).expanduser()
+    folder = user_path(name)
     if folder.is_dir():
         return Base(name=str(folder.resolve()))
     return Base(name=name, revision=_snapshot(name, revision).name)

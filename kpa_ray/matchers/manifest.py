@@ -32,6 +32,10 @@ class Base(_Part):
     name: str
     revision: str | None = None
 
+    def without_path(self) -> "Base":
+        """For a model folder, which may be published and no longer needs a local base."""
+        return self if self.revision else Base(name=Path(self.name).name)
+
 
 class Weights(_Part):
     """A combiner's parameters; see `kpa_ray.matchers.ensemble.combine`."""
@@ -111,6 +115,20 @@ AnyManifest = RandomManifest | OverlapManifest | EncoderManifest | EnsembleManif
 
 def is_model_folder(folder: Path) -> bool:
     return (folder / FILE_NAME).is_file()
+
+
+def holds_only_a_model(folder: Path) -> bool:
+    """Whether the folder's manifests account for everything in it, so that it may be replaced."""
+    try:
+        files = set(json.loads((folder / FILE_NAME).read_bytes())["files"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+    return all(
+        f"{path.name}/{FILE_NAME}" in files and holds_only_a_model(path)
+        if path.is_dir()
+        else path.name in {*files, FILE_NAME, CARD_NAME, ".DS_Store"}
+        for path in folder.iterdir()
+    )
 
 
 def write_manifest(manifest: Manifest, folder: Path) -> None:

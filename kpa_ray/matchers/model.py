@@ -3,14 +3,12 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-
-import numpy as np
+from itertools import compress
 
 from kpa_ray import bundled
 from kpa_ray.data.pairing import Group, Pairing
 from kpa_ray.errors import KpaError, counted, listed, quoted
-from kpa_ray.files import StrPath
+from kpa_ray.files import StrPath, user_path
 from kpa_ray.matchers.folder import load_matcher
 from kpa_ray.matchers.manifest import (
     FILE_NAME,
@@ -60,7 +58,7 @@ def load(model: StrPath | Model = "default") -> Model:
     name = str(model)
     # A Path always means a folder, even one that is called "fast".
     known = name if isinstance(model, str) else ""
-    folder = bundled.MODELS.get(known, Path(name).expanduser())
+    folder = bundled.MODELS.get(known, user_path(name))
     if known in _UNTRAINED:
         manifest = _UNTRAINED[known]
     elif is_model_folder(folder):
@@ -94,23 +92,26 @@ def score_pairing(
     return [Scores.stack(part) for part in parts]
 
 
-def report_cuts(pairing: Pairing, scores: Sequence[Scores]) -> list[int]:
-    """Warn of the arguments that the model did not read in full, and return their positions."""
-    cut = sorted(
-        {
-            block.arguments[row]
-            for block, result in zip(pairing.blocks, scores, strict=True)
-            for row in np.flatnonzero(result.cut.any(axis=1)).tolist()
-        }
-    )
-    if cut:
-        logger.warning(
-            "Cut %s that, with a key point, did not fit the model's window: %s. "
-            "Only the start of a long text is read.",
-            counted(len(cut), "argument"),
-            listed(quoted(pairing.arguments[index].id) for index in cut),
+def report_cuts(pairing: Pairing, scores: Sequence[Scores]) -> int:
+    """Warn of the texts that the model did not read in full, and count the arguments among them."""
+    arguments: set[int] = set()
+    key_points: set[int] = set()
+    for block, result in zip(pairing.blocks, scores, strict=True):
+        arguments.update(compress(block.arguments, (result.cut & Scores.ARGUMENT_CUT).any(axis=1)))
+        key_points.update(
+            compress(block.key_points, (result.cut & Scores.KEY_POINT_CUT).any(axis=0))
         )
-    return cut
+    for noun, entries, cut in (
+        ("argument", pairing.arguments, arguments),
+        ("key point", pairing.key_points, key_points),
+    ):
+        if cut:
+            logger.warning(
+                "Cut %s to fit the model's window: %s. Only the start of a long text is read.",
+                counted(len(cut), noun),
+                listed(quoted(entries[index].id) for index in sorted(cut)),
+            )
+    return len(arguments)
 
 
 def _size(group: Group) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 from scipy.special import expit
@@ -17,13 +17,16 @@ class Scores:
     """One group's result, with a row per argument and a column per key point.
 
     `values` lie in [0, 1]. `evidence` ranks the pairs in the same way, on the scale that an
-    ensemble adds up: log-odds, where the matcher has them. `cut` marks the pairs whose text did
-    not fit the model's window.
+    ensemble adds up: log-odds, where the matcher has them. `cut` has the flags below for the
+    pairs whose texts did not fit the model's window.
     """
 
     values: np.ndarray
     evidence: np.ndarray
     cut: np.ndarray
+
+    ARGUMENT_CUT: ClassVar = np.uint8(1)
+    KEY_POINT_CUT: ClassVar = np.uint8(2)
 
     @classmethod
     def from_logits(cls, logits: np.ndarray, cut: np.ndarray) -> "Scores":
@@ -32,7 +35,7 @@ class Scores:
     @classmethod
     def from_rows(cls, rows: Sequence[Sequence[float]], group: Group) -> "Scores":
         values = np.array(rows, dtype=float).reshape(len(group.arguments), len(group.key_points))
-        return cls(values, values, np.zeros(values.shape, dtype=bool))
+        return cls(values, values, np.zeros(values.shape, dtype=np.uint8))
 
     @classmethod
     def stack(cls, parts: Sequence["Scores"]) -> "Scores":

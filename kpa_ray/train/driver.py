@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kpa_ray.data import argkp
-from kpa_ray.data.columns import Columns
+from kpa_ray.data.columns import Columns, flag
 from kpa_ray.data.labelled import Split, read_split
 from kpa_ray.errors import KpaError, counted
-from kpa_ray.files import StrPath, new_folder
+from kpa_ray.files import StrPath, new_folder, user_path
 from kpa_ray.learning.dataset import prepare
 from kpa_ray.learning.events import OnEvent
 from kpa_ray.learning.recipe import BUILT_IN, Recipe, load_recipe
-from kpa_ray.matchers.manifest import is_model_folder, read_manifest
+from kpa_ray.matchers.manifest import holds_only_a_model, read_manifest
 
 if TYPE_CHECKING:
     from kpa_ray.matchers.encoder import Encoder
@@ -56,12 +56,15 @@ def train(
     if workers < 1:
         raise KpaError(f"--workers is {workers}. At least 1 is needed.")
     settings = load_recipe(recipe)
+    out, data = user_path(out), None if data is None else user_path(data)
     named = (recipe, data, settings.base_model)
-    inputs = [Path(path) for path in named if isinstance(path, str | Path) and path not in BUILT_IN]
+    inputs = [
+        user_path(path) for path in named if isinstance(path, str | Path) and path not in BUILT_IN
+    ]
     with new_folder(
-        Path(out), overwrite=overwrite, is_earlier_work=is_model_folder, inputs=inputs
+        out, overwrite=overwrite, is_earlier_work=holds_only_a_model, inputs=inputs
     ) as draft:
-        folder = argkp.fetch(["train", "dev"]) if data is None else Path(data)
+        folder = argkp.fetch(["train", "dev"]) if data is None else data
         splits = read_split(folder, "train", columns), read_split(folder, "dev", columns)
         prepared = prepare(*splits, settings)
 
@@ -78,7 +81,9 @@ def train(
         base = hub.pin(settings.base_model, settings.base_revision)
         # Loading the base here also refuses an unusable one before Ray starts.
         _warn_of_long_texts(new_encoder(settings, base), splits)
-        job = Job(settings, base, prepared, _command(recipe, data, workers), _data_name(data))
+        job = Job(
+            settings, base, prepared, _command(recipe, data, workers, columns), _data_name(data)
+        )
         with (
             tempfile.TemporaryDirectory(dir=draft, ignore_cleanup_errors=True) as scratch,
             cluster.connect(address),
@@ -101,7 +106,7 @@ def train(
         manifest = read_manifest(draft)
     metrics = manifest.metrics or {}
     return Trained(
-        Path(out),
+        out,
         manifest.fingerprint(),
         manifest.threshold,
         metrics["best_epoch"],
@@ -121,15 +126,20 @@ def _warn_of_long_texts(encoder: "Encoder", splits: tuple[Split, Split]) -> None
             )
 
 
-def _command(recipe: StrPath | Recipe, data: StrPath | None, workers: int) -> str:
+def _command(
+    recipe: StrPath | Recipe, data: Path | None, workers: int, columns: Columns | None
+) -> str:
     """The command for the model card. Cards get published, so it holds no local paths."""
     words = ["kpa-ray", "train", str(recipe) if recipe in BUILT_IN else "RECIPE.yaml"]
-    words += [] if data is None else ["--data", Path(data).resolve().name]
+    words += [] if data is None else ["--data", data.resolve().name]
     words += ["--workers", str(workers)] if workers > 1 else []
+    for role, value in vars(columns or Columns()).items():
+        for name in [value] if isinstance(value, str) else value or ():
+            words += [flag(role), name]
     return shlex.join([*words, "--out", "MODEL"])
 
 
-def _data_name(data: StrPath | None) -> str:
-    if data is None or argkp.is_in(Path(data)):
+def _data_name(data: Path | None) -> str:
+    if data is None or argkp.is_in(data):
         return argkp.CREDIT
-    return f"the train split of `{Path(data).resolve().name}`"
+    return f"the train split of `{data.resolve().name}`"

@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import pyarrow
 from pyarrow.fs import FileSystem, LocalFileSystem
 
 from kpa_ray.errors import KpaError, first_line
+from kpa_ray.files import user_path
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Storage:
             if "://" in place:
                 storage = cls(*FileSystem.from_uri(place))
             else:
-                storage = cls(LocalFileSystem(), Path(place).expanduser().resolve().as_posix())
+                storage = cls(LocalFileSystem(), user_path(place).resolve().as_posix())
             storage.filesystem.create_dir(storage.path)
         except (OSError, pyarrow.ArrowException) as error:
             cause = first_line(error).rstrip(".")

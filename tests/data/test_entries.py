@@ -71,3 +71,19 @@ def test_a_named_column_must_exist(role):
 def test_other_objects_are_refused(source):
     with pytest.raises(KpaError, match="must be a DataFrame, a path or a list of strings"):
         read_entries(source, ["a"])
+
+
+def test_ignoring_takes_one_name_too_and_points_out_a_typo(caplog):
+    assert arguments(Columns(ignore="stance"), text=["a"], stance=[1])[0].stance == 0
+    assert not caplog.text
+    arguments(Columns(ignore=["stanse"]), text=["a"], stance=[1])
+    assert "Neither table has a column 'stanse'" in caplog.text
+
+
+def test_rows_with_neither_id_nor_text_are_no_error():
+    assert len(arguments(id=["1", "", ""], text=["a", "", ""], note=["", "Total", "Mean"])) == 3
+
+
+def test_a_text_in_place_of_a_path():
+    with pytest.raises(KpaError, match="not a usable path"):
+        read_entries("word " * 80, ["a"])

@@ -52,6 +52,8 @@ def test_ids_that_repeat_across_topics():
     }
     with pytest.raises(KpaError, match="occur in several topics"):
         build_split("s", arguments, repeated, labels)
+    with pytest.raises(KpaError, match="the topic 'Cars' has no pair of the ids '1' and 'k'"):
+        build_split("s", arguments, distinct, labels.assign(topic="Cars"))
 
 
 def test_a_missing_table_is_named(sample, tmp_path):
@@ -81,6 +83,6 @@ def test_the_sample_replaces_itself_but_not_other_data(sample, tmp_path):
     write_sample(tmp_path / "copy", overwrite=True)
     assert read_split(tmp_path / "copy", "dev").labels
     own = shutil.copytree(sample, tmp_path / "own")
-    (own / "README.md").write_text("Our survey")
+    (own / "labels_train.csv").write_text("our own labels")
     with pytest.raises(KpaError, match="did not write"):
         write_sample(own, overwrite=True)

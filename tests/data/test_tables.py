@@ -79,3 +79,16 @@ def test_escaping_a_formula_can_be_undone(cell):
     escaped = escape_formula(cell)
     assert unescape_formula(escaped) == cell
     assert not escaped.lstrip().startswith(("=", "@"))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["ref,feedback,type", "1,Traffic,complaint", "2,Rents,text", "3,Buses,idea"],
+        [",feedback,type", "1,Rents,text", "2,Buses,idea"],
+        ["How should we contact you?", "email", "text", "letter"],
+    ],
+)
+def test_an_answer_is_never_taken_for_the_header(write, lines):
+    header, rows = read(write("a.csv", "\n".join(lines)))
+    assert [",".join(cells) for cells in [header, *rows]] == lines

@@ -97,6 +97,7 @@ def test_labels_of_one_class_are_pointed_out(caplog, label):
     ("content", "message"),
     [
         ("{", "not valid JSON"),
+        ('{"a": {"k": 1, "k": 0}}', "'k' stands twice"),
         ("[1]", "wrong shape"),
         ('{"a": 0.5}', "wrong shape"),
         ('{"a": {"k": NaN}}', "argument 'a' has the score 'nan' for 'k'"),

@@ -17,7 +17,8 @@ def best_matches(rows):
 
 
 def both(rows):
-    return tuple(value.item() for value in best_matches(rows).average_precision())
+    once = np.ones((1, len(rows)), dtype=int)
+    return tuple(value.item() for value in best_matches(rows).average_precision(once))
 
 
 def by_definition(rows):

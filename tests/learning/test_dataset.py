@@ -65,7 +65,7 @@ def test_labels_of_one_class():
     split = split_of(2)
     with pytest.raises(KpaError, match="train labels are of one class only: no pair is a match"):
         prepare(only_class(split, False), split, recipe("base"))
-    with pytest.raises(KpaError, match=r"every pair is a match.*label_strategy: no-match"):
+    with pytest.raises(KpaError, match=r"every label is a match.*label_strategy: no-match"):
         prepare(only_class(split, True), split, recipe("base"))
     with pytest.raises(KpaError, match="dev labels are of one class only"):
         prepare(split, only_class(split, False), recipe("base"))
@@ -79,3 +79,17 @@ def test_too_little_data():
         prepare(split_of(1, 1), split_of(1), recipe("base"))
     with pytest.raises(KpaError, match="mAP on dev needs two arguments"):
         prepare(split_of(1), split_of(2, 1), recipe("base"))
+
+
+@pytest.mark.parametrize("strategy", ["soft", "match"])
+def test_undecided_pairs_do_not_stand_in_for_missing_non_matches(strategy):
+    split = split_of(2)
+    with pytest.raises(KpaError, match="one class only"):
+        prepare(only_class(split, True), split, recipe("base", label_strategy=strategy))
+
+
+def test_with_only_matches_listed_calibration_also_sees_arguments_that_match_nothing(sample_train):
+    train = only_class(sample_train, True)
+    held = prepare(train, sample_train, recipe("base", label_strategy="no-match")).held_out
+    arguments = sum(len(block.arguments) for block in held.pairing.blocks)
+    assert len({a for a, _ in held.labels}) / arguments == pytest.approx(0.8, abs=0.03)

@@ -45,6 +45,8 @@ def test_the_loss_falls_and_the_best_epoch_is_saved(new_loop, sample, tmp_path, 
     epochs = manifest.metrics["epochs"]
     assert epochs[-1]["loss"] < epochs[0]["loss"]
     assert manifest.members == [kind, "overlap"]
+    for path in (*tmp_path.rglob("*.json"), tmp_path / "README.md"):
+        assert loop.job.base.name not in path.read_text("utf-8")  # a path on this machine
     result = kpa_ray.evaluate(sample, "dev", model=tmp_path)
     assert result.map.strict == pytest.approx(max(epoch["dev_map"] for epoch in epochs))
     assert result.f1.strict == pytest.approx(manifest.metrics["dev"]["f1"]["strict"])

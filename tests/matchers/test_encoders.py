@@ -92,3 +92,11 @@ def test_unusable_bases(make_encoder, tiny_bert, tmp_path):
     bare = shutil.copytree(tiny_bert, tmp_path / "bare", ignore=shutil.ignore_patterns("token*"))
     with pytest.raises(kpa_ray.KpaError, match="tokenizer"):
         make_encoder("bi-encoder", bare)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_cut_key_points_are_told_from_cut_arguments(make_encoder, tiny_bert, kind):
+    texts = ["cars", "cars " * WINDOW]
+    (scores,) = make_encoder(kind, tiny_bert).score([Group(texts, texts)])
+    argument, key_point = scores.ARGUMENT_CUT, scores.KEY_POINT_CUT
+    assert scores.cut.tolist() == [[0, key_point], [argument, argument | key_point]]

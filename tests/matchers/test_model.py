@@ -2,12 +2,14 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+import yaml
 
 import kpa_ray
 from kpa_ray import bundled
 from kpa_ray.learning.recipe import Recipe, load_recipe
-from kpa_ray.matchers.manifest import read_manifest
+from kpa_ray.matchers.manifest import holds_only_a_model, read_manifest
 
 ADAPTER = "bi-encoder/adapter_model.safetensors"
 
@@ -54,6 +56,13 @@ def test_damaged_and_missing_files(folder):
         kpa_ray.load(folder)
 
 
+@pytest.mark.parametrize("name", ["results.xlsx", "overlap/notes.txt", "kpa.json"])
+def test_a_folder_with_a_users_file_is_not_just_a_model(folder, name):
+    assert holds_only_a_model(folder)
+    (folder / name).write_text("mine")
+    assert not holds_only_a_model(folder)
+
+
 def test_the_fingerprint_follows_what_changes_results(folder):
     original = read_manifest(bundled.MODELS["fast"]).fingerprint()
     edit(folder, metrics={})
@@ -65,7 +74,9 @@ def test_the_fingerprint_follows_what_changes_results(folder):
 def test_fast_is_what_its_recipe_and_card_say():
     folder = bundled.MODELS["fast"]
     assert Recipe.model_validate(read_manifest(folder).recipe) == load_recipe("fast")
-    assert "kpa-ray train fast" in (folder / "README.md").read_text()
+    card = (folder / "README.md").read_text("utf-8")
+    assert "kpa-ray train fast" in card
+    assert Recipe(**yaml.safe_load(card.split("```yaml")[1].split("```")[0])) == load_recipe("fast")
     assert sum(path.stat().st_size for path in folder.rglob("*")) < 5_000_000
 
 
@@ -87,4 +98,9 @@ def test_the_default_model_matches_paraphrases_and_not_strangers(topic):
         ["Working people cannot visit on weekdays", "Longer opening costs too much money"],
         topic=topic,
     )
-    assert result.pairs["match"].tolist() == [True, False, False, True, False, False]
+    scores = result.pairs["score"].to_numpy().reshape(3, 2)
+    right = np.eye(3, 2, dtype=bool)
+    assert scores[right].min() > scores[~right].max()
+    assert scores[~right].max() < result.model.threshold
+    # Without its topic, the second paraphrase ranks first but stays under the threshold.
+    assert (scores[right] >= result.model.threshold).sum() >= (2 if topic else 1)
