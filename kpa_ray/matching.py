@@ -92,7 +92,7 @@ def _scored_positions(pairing: Pairing, scores: Sequence[Scores], threshold: flo
     return frame.sort_values(["argument", "key_point"], ignore_index=True)
 
 
-def _frame(entries: Sequence[Entry], positions: pd.Series | pd.Index) -> pd.DataFrame:
+def _frame(entries: Sequence[Entry], positions: pd.Series) -> pd.DataFrame:
     rows = [(entry.id, entry.text, entry.topic, entry.stance) for entry in entries]
     frame = pd.DataFrame(rows, columns=["id", "text", "topic", "stance"])
     return frame.take(positions.to_numpy()).reset_index(drop=True)

@@ -25,7 +25,6 @@ def check_format(path: Path) -> None:
 
 def check_fits(path: Path, pairing: Pairing) -> None:
     """Refuse pairs that the format of `path` cannot hold without loss."""
-    check_format(path)
     entries = pairing.arguments, pairing.key_points
     if path.suffix.lower() in SHARED_TASK_SUFFIXES:
         for table in entries:
