@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 SAMPLE := kpa_ray/bundled/sample
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint behaviour
 
 install: $(INSTALLED)
 
@@ -19,6 +19,9 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest $(ARGS)
+
+behaviour: $(INSTALLED)
+	$(BIN)/python benchmarks/behaviour.py $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

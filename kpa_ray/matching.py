@@ -1,5 +1,6 @@
 """`match`: score arguments against key points, and count the matches."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,9 +12,12 @@ from kpa_ray.data import export
 from kpa_ray.data.columns import Columns
 from kpa_ray.data.entries import Entry, TextSource, read_entries
 from kpa_ray.data.pairing import Pairing, pair_up
+from kpa_ray.errors import KpaError
 from kpa_ray.files import StrPath, check_output_file, user_path
 from kpa_ray.matchers.model import Model, OnProgress, load, report_cuts, score_pairing
 from kpa_ray.matchers.protocol import Scores
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -42,16 +46,21 @@ def match(
     topic: str | None = None,
     columns: Columns | None = None,
     out: StrPath | None = None,
+    members: bool = False,
+    exhaustive: bool = False,
     on_progress: OnProgress | None = None,
 ) -> Matches:
     """Score each argument against the key points of its topic and stance.
 
     Both tables may be a DataFrame, a path or a list of strings. `topic` stands in for a missing
     topic column. `out` is a file for the pairs, in the format that its extension names.
+    `members` adds a column for each ensemble member's own score; `exhaustive` is as in `load`.
     """
     if out is not None:
         out = user_path(out)
         export.check_format(out)
+        if members and out.suffix.lower() in export.SHARED_TASK_SUFFIXES:
+            raise KpaError(f"{out} has no room for --members. Write a table such as .csv.")
         inputs = [
             user_path(table) for table in (arguments, key_points) if isinstance(table, str | Path)
         ]
@@ -59,11 +68,13 @@ def match(
     pairing = pair_up(*read_entries(arguments, key_points, columns, topic))
     if out is not None:
         export.check_fits(out, pairing)
-    model = load(model)
+    model = load(model, exhaustive=exhaustive)
     pairing.warn_of_skipped()
 
     scores = score_pairing(model.matcher, pairing, on_progress)
-    scored = _scored_positions(pairing, scores, model.threshold)
+    scored = _scored_positions(pairing, scores, model.threshold, members)
+    if members and not scores[0].members:
+        logger.warning("The model %s is not an ensemble, so it has no members to show.", model.name)
     result = Matches(
         model,
         arguments_read=len(pairing.arguments),
@@ -79,7 +90,9 @@ def match(
     return result
 
 
-def _scored_positions(pairing: Pairing, scores: Sequence[Scores], threshold: float) -> pd.DataFrame:
+def _scored_positions(
+    pairing: Pairing, scores: Sequence[Scores], threshold: float, members: bool
+) -> pd.DataFrame:
     blocks = pairing.blocks
     frame = pd.DataFrame(
         {
@@ -89,7 +102,14 @@ def _scored_positions(pairing: Pairing, scores: Sequence[Scores], threshold: flo
         }
     )
     frame["match"] = frame["score"] >= threshold
+    for name in scores[0].members if members else ():
+        values = np.concatenate([result.members[name].ravel() for result in scores])
+        frame[f"{name.replace('-', '_')}_score"] = values
     return frame.sort_values(["argument", "key_point"], ignore_index=True)
+
+
+def _member_scores(scored: pd.DataFrame) -> pd.DataFrame:
+    return scored.filter(regex="_score$")
 
 
 def _frame(entries: Sequence[Entry], positions: pd.Series) -> pd.DataFrame:
@@ -123,7 +143,7 @@ def _pair_table(pairing: Pairing, scored: pd.DataFrame) -> pd.DataFrame:
         table,
         arguments["topic"].mask(arguments["topic"] == "", key_points["topic"]),
         arguments["stance"].mask(arguments["stance"] == 0, key_points["stance"]),
-    )
+    ).join(_member_scores(scored))
 
 
 def _key_point_table(pairing: Pairing, scored: pd.DataFrame) -> pd.DataFrame:
@@ -148,7 +168,7 @@ def _key_point_table(pairing: Pairing, scored: pd.DataFrame) -> pd.DataFrame:
     quoted_topics = pd.Series([spelling[arguments[index].topic_key] for index in best["argument"]])
     return _with_sides(
         table, key_points["topic"] if has_topics else quoted_topics, key_points["stance"]
-    )
+    ).join(_member_scores(best).where(best["match"]))
 
 
 def _skipped_table(pairing: Pairing) -> pd.DataFrame:

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from kpa_ray import KpaError, bundled
+from kpa_ray import KpaError, bundled, load
 from kpa_ray.data.labelled import read_split
 from tests import tiny_models
 
@@ -76,3 +76,8 @@ def wordnet():
         if os.environ.get("CI"):
             raise
         pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def default_model():
+    return load("default")

@@ -5,4 +5,4 @@ from pathlib import Path
 _HERE = Path(__file__).parent
 
 SAMPLE = _HERE / "sample"
-MODELS = {"default": _HERE / "fast", "fast": _HERE / "fast"}
+MODELS = {name: _HERE / name for name in ("default", "fast")}

@@ -32,6 +32,7 @@ def evaluate(
     report: Annotated[
         Path | None, Option(metavar="FILE", help="Write an error analysis as one HTML page.")
     ] = None,
+    exhaustive: options.Exhaustive = False,
     *,
     columns: "Columns",
 ) -> None:
@@ -46,6 +47,7 @@ def evaluate(
             predictions=predictions,
             columns=columns,
             report=report,
+            exhaustive=exhaustive,
             on_progress=bar.update,
         )
     if report:
@@ -77,7 +79,7 @@ def _show_overall(result: Evaluation) -> None:
 def _show_topics(result: Evaluation) -> None:
     table = terminal.new_table()
     table.add_column("Topic (strict)", overflow="fold")
-    for heading in ("mAP", "Leaderb.", "Prec.", "Recall", "F1"):
+    for heading in ("mAP", "Leaderb.", "Prec.", "Recall", "F1", "Share e."):
         table.add_column(heading, no_wrap=True)
     for topic, figures in result.topics.items():
         cells = (_figure(figures, name, "strict", 3, name == "map") for name in METRIC_TITLES)

@@ -1,5 +1,6 @@
 """kpa-ray match"""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -33,6 +34,11 @@ def match(
         str | None,
         Option(metavar="TEXT", help="The topic or survey question, for a table without one."),
     ] = None,
+    members: Annotated[
+        bool,
+        Option("--members", help="Show each ensemble member's own score, and write it to --out."),
+    ] = False,
+    exhaustive: options.Exhaustive = False,
     *,
     columns: "Columns",
 ) -> None:
@@ -47,6 +53,8 @@ def match(
             topic=topic,
             columns=columns,
             out=out,
+            members=members,
+            exhaustive=exhaustive,
             on_progress=bar.update,
         )
     _show_counts(result)
@@ -73,9 +81,22 @@ def _show_counts(result: "Matches") -> None:
         table.add_column("Key point", overflow="fold")
         table.add_column("Best quote", overflow="fold")
         for row in sorted(rows, key=lambda row: -row["count"]):
-            texts = (terminal.printable(row[n], _QUOTE_LENGTH) for n in ("key_point", "best_quote"))
-            table.add_row(f"{row['count']:,}", f"{row['share']:.0%}", *texts)
+            key_point, quote = (
+                terminal.printable(row[name], _QUOTE_LENGTH) for name in ("key_point", "best_quote")
+            )
+            if quote and (scores := _member_scores(row)):
+                quote += f"\n({scores})"
+            table.add_row(f"{row['count']:,}", f"{row['share']:.0%}", key_point, quote)
         if title:
             terminal.say(title, "bold")
         terminal.results.print(table)
         terminal.say()
+
+
+def _member_scores(row: dict) -> str:
+    return ", ".join(
+        name.removesuffix("_score").replace("_", "-")
+        + (" skipped" if math.isnan(score) else f" {score:.2f}")
+        for name, score in row.items()
+        if name.endswith("_score")
+    )

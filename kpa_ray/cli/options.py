@@ -18,6 +18,10 @@ Data = Annotated[
         "By default ArgKP-2021, which is downloaded once.",
     ),
 ]
+Exhaustive = Annotated[
+    bool,
+    Option("--exhaustive", help="Let the cross-encoder read every pair, not only plausible ones."),
+]
 Json = Annotated[bool, Option("--json", help="Print every figure as JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier work in the folder.")]
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from kpa_ray.cli import options, terminal
-from kpa_ray.learning.events import Event, Started, Stepped, Validated
+from kpa_ray.learning.events import Event, Stage, Started, Stepped, Validated
 
 if TYPE_CHECKING:
     from kpa_ray.data.columns import Columns
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 def train(
     recipe: Annotated[
         str,
-        Argument(help="fast, cross-encoder, paper-roberta, paper-bert, or a YAML file."),
-    ] = "fast",
+        Argument(help="default, fast, cross-encoder, paper-roberta, paper-bert, or a YAML file."),
+    ] = "default",
     *,
     out: Annotated[Path, Option(metavar="DIR", help="The model folder to write.")],
     data: options.Data = None,
@@ -78,6 +78,10 @@ class _Display:
 
     def __call__(self, event: Event) -> None:
         match event:
+            case Stage():
+                self._steps = 0
+                place = f" ({event.number} of {event.stages})" if event.stages > 1 else ""
+                terminal.note(f"Training the {event.kind}{place}.")
             case Started(rank=0):
                 if self._steps:
                     terminal.note(f"A worker failed. Resuming after step {event.steps_done}.")

@@ -89,7 +89,7 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
 
 def _write_json_lines(frame: pd.DataFrame, path: Path) -> None:
     with path.open("w", encoding="utf-8") as file:
-        for record in frame.to_dict("records"):
+        for record in frame.astype(object).where(frame.notna(), None).to_dict("records"):
             file.write(json.dumps(record) + "\n")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kpa_ray.data.entries import NO_STANCE, Entry
-from kpa_ray.data.text import tidy
+from kpa_ray.data.text import normalise, tidy
 from kpa_ray.errors import KpaError, counted, listed, quoted
 
 logger = logging.getLogger(__name__)
@@ -55,6 +55,19 @@ class Pairing:
                 block.topic,
             )
             for block in self.blocks
+        ]
+
+    def opposed(self, block: Block) -> list[int]:
+        """The key points that a block is not offered only because they take the other side."""
+        stance = self.arguments[block.arguments[0]].stance
+        topic = self.key_points[block.key_points[0]].topic_key
+        offered = {normalise(self.key_points[index].text) for index in block.key_points}
+        return [
+            index
+            for index, entry in enumerate(self.key_points)
+            if entry.stance * stance < 0
+            and entry.topic_key == topic
+            and normalise(entry.text) not in {"", *offered}
         ]
 
     def warn_of_skipped(self) -> None:

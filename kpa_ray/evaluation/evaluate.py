@@ -29,6 +29,7 @@ def evaluate(
     predictions: PredictionSource | None = None,
     columns: Columns | None = None,
     report: StrPath | None = None,
+    exhaustive: bool = False,
     on_progress: OnProgress | None = None,
 ) -> Evaluation:
     """Judge a `model` or `predictions` on a labelled split; with neither, the default model.
@@ -38,6 +39,8 @@ def evaluate(
     """
     if model is not None and predictions is not None:
         raise KpaError("Give either --model or --predictions, not both.")
+    if exhaustive and predictions is not None:
+        raise KpaError("--exhaustive is for a model. Leave it out with --predictions.")
     if report is not None:
         report = user_path(report)
         if report.suffix.lower() not in (".html", ".htm"):
@@ -50,7 +53,7 @@ def evaluate(
         predicted = read_predictions(predictions, pairing)
         result = measure(labelled, predicted, RAW_THRESHOLD)
     else:
-        model = load("default" if model is None else model)
+        model = load("default" if model is None else model, exhaustive=exhaustive)
         scores = score_pairing(model.matcher, pairing, on_progress)
         predicted = from_scores(pairing, scores)
         result = replace(

@@ -1,4 +1,4 @@
-"""mAP, precision, recall and F1 of a split, per topic and overall, with bootstrap intervals."""
+"""Every figure of a split, per topic and overall, with bootstrap intervals."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -24,13 +24,27 @@ class _Outcome:
     best: list[BestMatches]
     # The numbers of true positives, predicted matches and labelled matches.
     pair_counts: np.ndarray
+    # For each key point: 1 where it is wrongly counted, and -1 where it is missed.
+    miscounts: np.ndarray
 
     def tally(self, counts: np.ndarray) -> np.ndarray:
-        """Shaped (view, quantity, resample): both average precisions, then the pair counts."""
+        """Shaped (view, quantity, resample).
+
+        The quantities are both average precisions, the pair counts, the sum of the key points'
+        share errors, and their number.
+        """
+        views = zip(self.best, self.pair_counts, self.miscounts, strict=True)
         return np.stack(
             [
-                np.vstack([*best.average_precision(counts), pair_counts @ counts.T])
-                for best, pair_counts in zip(self.best, self.pair_counts, strict=True)
+                np.vstack(
+                    [
+                        *best.average_precision(counts),
+                        pair_counts @ counts.T,
+                        np.abs(miscounts @ counts.T).sum(axis=0) / counts.shape[1],
+                        np.full(len(counts), len(miscounts)),
+                    ]
+                )
+                for best, pair_counts, miscounts in views
             ]
         )
 
@@ -77,6 +91,8 @@ def _outcome(
     scores = np.full(len(group), np.nan)
     matches = np.zeros((2, len(group)), dtype=bool)
     pair_counts = np.zeros((2, 3, len(group)))
+    key_points = {k: at for at, k in enumerate(sorted({k for a in group for k in offered[a]}))}
+    miscounts = np.zeros((2, len(key_points), len(group)))
     for row, argument in enumerate(group):
         predicted = predictions.get(argument, {})
         best = max(predicted, key=predicted.__getitem__, default=None)
@@ -84,10 +100,12 @@ def _outcome(
         for view, undecided in enumerate(_UNDECIDED_IS_MATCH):
             true = {k for k in offered[argument] if split.labels.get((argument, k), undecided)}
             pair_counts[view, :, row] = len(true & accepted), len(accepted), len(true)
+            for k in accepted ^ true:
+                miscounts[view, key_points[k], row] = 1 if k in accepted else -1
             if best is not None:
                 scores[row] = predicted[best]
                 matches[view, row] = split.labels.get((argument, best), undecided)
-    return _Outcome([BestMatches(scores, view) for view in matches], pair_counts)
+    return _Outcome([BestMatches(scores, view) for view in matches], pair_counts, miscounts)
 
 
 def _resample(outcome: _Outcome, resamples: int, random: np.random.Generator) -> np.ndarray:
@@ -104,13 +122,14 @@ def _resample(outcome: _Outcome, resamples: int, random: np.random.Generator) ->
 def _figures(tallies: Sequence[np.ndarray], arguments: int) -> Figures:
     ranked = [tally[:, :2] for tally in tallies if not np.isnan(tally[0, 0, 0])]
     maps = np.mean(ranked, axis=0) if ranked else tallies[0][:, :2]
-    correct, accepted, true = np.sum(tallies, axis=0)[:, 2:].swapaxes(0, 1)
+    correct, accepted, true, errors, key_points = np.sum(tallies, axis=0)[:, 2:].swapaxes(0, 1)
     samples = (
         maps[:, 0],
         maps[:, 1],
         correct / np.maximum(accepted, 1),
         correct / np.maximum(true, 1),
         2 * correct / np.maximum(accepted + true, 1),
+        _recentred(errors / np.maximum(key_points, 1)),
     )
     values, intervals = {}, {}
     for name, (strict, relaxed) in zip(METRICS, samples, strict=True):
@@ -120,3 +139,12 @@ def _figures(tallies: Sequence[np.ndarray], arguments: int) -> Figures:
             bounds = (np.percentile(view[1:], [2.5, 97.5]).tolist() for view in views)
             intervals[name] = Views(*(Interval(*pair) for pair in bounds))
     return Figures(**values, arguments=arguments, intervals=intervals)
+
+
+def _recentred(errors: np.ndarray) -> np.ndarray:
+    """Resampling adds noise, which only ever raises an absolute error. Take that bias out."""
+    estimate, resampled = errors[:, :1], errors[:, 1:]
+    if not resampled.size:
+        return errors
+    centred = resampled - np.median(resampled, axis=1, keepdims=True) + estimate
+    return np.hstack([estimate, centred.clip(min=0)])

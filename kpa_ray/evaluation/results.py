@@ -9,6 +9,7 @@ METRIC_TITLES = {
     "precision": "Precision",
     "recall": "Recall",
     "f1": "F1",
+    "share_error": "Share error",
 }
 METRICS = tuple(METRIC_TITLES)
 VIEWS = ("strict", "relaxed", "average")
@@ -39,6 +40,7 @@ class Figures:
     precision: Views[float]
     recall: Views[float]
     f1: Views[float]
+    share_error: Views[float]
     arguments: int
     intervals: dict[str, Views[Interval]] = field(repr=False)
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from kpa_ray.learning.augmentation import Thesaurus, alter
-from kpa_ray.learning.examples import Example
+from kpa_ray.learning.examples import MATCH, Example
 from kpa_ray.learning.recipe import Recipe
 from kpa_ray.learning.sampling import repeats
 
@@ -43,14 +43,9 @@ def _resampled(
     examples: Sequence[Example], recipe: Recipe, random: np.random.Generator
 ) -> Iterator[Example]:
     """A pair that is used n times is in the first n copies of its example."""
-    is_match = np.array([target >= 0.5 for example in examples for target in example.targets])
+    is_match = np.array([target >= MATCH for example in examples for target in example.targets])
     counts = iter(repeats(is_match, recipe.sampling, random).tolist())
     for example in examples:
         uses = [next(counts) for _ in example.targets]
         for copy in range(max(uses)):
-            kept = [column for column, count in enumerate(uses) if count > copy]
-            yield replace(
-                example,
-                key_points=tuple(example.key_points[column] for column in kept),
-                targets=tuple(example.targets[column] for column in kept),
-            )
+            yield example.only([column for column, count in enumerate(uses) if count > copy])

@@ -18,7 +18,8 @@ tags: [key-point-analysis]
 
 # A key point matcher
 
-A {kind} over `{base}`, trained {method}{joined}.
+{members}
+
 It scores how well an argument matches a key point; {threshold:.3f} or more is a match.
 
 ```sh
@@ -34,7 +35,7 @@ Made by kpa-ray {version} from {data}:
 ```
 
 {calibration}
-Epoch {epoch} of {epochs} had the best strict mAP on dev, and was kept.
+Epoch {epoch} of {epochs} of the {kind} had the best strict mAP on dev, and was kept.
 
 ```yaml
 {recipe}```
@@ -67,18 +68,26 @@ def write_card(
         else "The scores are the encoder's own, and are not calibrated."
     )
     card = _CARD.format(
-        kind=recipe.kind,
-        base=recipe.base_model,
-        method=f"with LoRA at rank {recipe.lora_rank}" if recipe.lora_rank else "in full",
-        joined=" and joined with token overlap" if recipe.overlap else "",
+        members=_members(recipe),
         threshold=best.threshold,
         version=__version__,
         data=data,
         command=command,
         calibration=calibration,
+        kind=recipe.kind,
         epoch=best.epoch,
         epochs=recipe.epochs,
         recipe=yaml.safe_dump(recipe.model_dump(), sort_keys=False),
         results="\n".join(results),
     )
     (folder / CARD_NAME).write_text(card, encoding="utf-8")
+
+
+def _members(recipe: Recipe) -> str:
+    lines = [
+        f"- A {stage.kind} over `{stage.base_model}`, trained "
+        + (f"with LoRA at rank {stage.lora_rank}." if stage.lora_rank else "without an adapter.")
+        + (" It reads only the pairs that the others find plausible." if stage.screen else "")
+        for stage in recipe.stages
+    ]
+    return "\n".join([*lines, *["- Token overlap."] * recipe.overlap])

@@ -9,8 +9,9 @@ from kpa_ray.data import wordnet
 from kpa_ray.data.labelled import Split
 from kpa_ray.errors import KpaError, counted, listed, quoted
 from kpa_ray.learning.augmentation import Thesaurus, build_thesaurus
-from kpa_ray.learning.examples import Example, make_examples
+from kpa_ray.learning.examples import Example, argument_examples, numbered, single_pairs
 from kpa_ray.learning.recipe import Recipe
+from kpa_ray.learning.variations import variations
 
 _TOPICS_NEEDED = 8
 _TOPIC_SHARE = 1 / 8
@@ -28,8 +29,12 @@ class TrainingData:
     thesaurus: Thesaurus
 
 
-def prepare(train: Split, dev: Split, recipe: Recipe) -> TrainingData:
-    """Divide the data for a recipe, and refuse labels that nothing can be learnt from."""
+def prepare(train: Split, dev: Split, recipe: Recipe, whole: Recipe | None = None) -> TrainingData:
+    """Divide the data for a recipe, and refuse labels that nothing can be learnt from.
+
+    For a screen, `whole` is the recipe that it is part of. Both hold out the same arguments.
+    """
+    whole = whole or recipe
     hashes = {"train": train.digest(), "dev": dev.digest()}
     _check_dev(dev)
     if recipe.overlap and (recipe.overlap_steps.synonyms or recipe.overlap_steps.antonyms):
@@ -37,20 +42,26 @@ def prepare(train: Split, dev: Split, recipe: Recipe) -> TrainingData:
     _check_both_classes(train, recipe, "")
     held_out, note = None, "nothing"
     if recipe.calibrate:
-        judged = _judged_arguments(train, recipe)
-        held, note = _hold_out(train, judged, np.random.default_rng(recipe.seed))
+        judged = _judged_arguments(train, whole)
+        held, note = _hold_out(train, judged, np.random.default_rng(whole.seed))
         held_out = train.only(held.intersection(judged))
         if not _can_calibrate(held_out):
             raise KpaError(
                 "The train labels are too few to hold some out for calibration: that takes at "
                 "least two arguments with a match, and pairs that do not match. Label more, or "
-                "set `calibrate: false` and `overlap: false` in the recipe."
+                "use a recipe with `extends: fast`, `calibrate: false` and `overlap: false`."
             )
         train = train.only(set(range(len(train.pairing.arguments))) - held)
         _check_both_classes(train, recipe, " once some are held out for calibration")
     examples = make_examples(train, recipe)
     thesaurus = build_thesaurus(e.argument for e in examples) if recipe.synonym_swap else {}
     return TrainingData(examples, held_out, note, dev, hashes, thesaurus)
+
+
+def make_examples(split: Split, recipe: Recipe) -> list[Example]:
+    examples = argument_examples(split, recipe)
+    examples += variations(examples, recipe)
+    return numbered(single_pairs(examples) if recipe.trains_on_single_pairs else examples)
 
 
 def _judged_arguments(train: Split, recipe: Recipe) -> list[int]:

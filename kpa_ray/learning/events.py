@@ -5,6 +5,15 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class Stage:
+    """The training of an encoder begins. The events that follow are about that encoder."""
+
+    number: int
+    stages: int
+    kind: str
+
+
+@dataclass(frozen=True)
 class Started:
     """A worker has loaded the model. `steps_done` is above 0 when it resumes from a checkpoint."""
 
@@ -46,5 +55,5 @@ class Finished:
     weights_hash: str
 
 
-Event = Started | Stepped | Validated | Finished
+Event = Stage | Started | Stepped | Validated | Finished
 OnEvent = Callable[[Event], None]

@@ -1,6 +1,8 @@
 """From labels to training examples."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,10 +10,15 @@ from kpa_ray.data.labelled import Split
 from kpa_ray.data.pairing import Group
 from kpa_ray.learning.recipe import Recipe
 
+MATCH = 0.5  # a target from here up counts as a match
+
 
 @dataclass(frozen=True)
 class Example:
-    """An argument with the key points it has targets for: one for a cross-encoder, else all."""
+    """An argument with the key points it has targets for.
+
+    The last `opposed` of them are of the other stance.
+    """
 
     number: int
     block: int
@@ -19,9 +26,23 @@ class Example:
     argument: str
     key_points: tuple[str, ...]
     targets: tuple[float, ...]
+    opposed: int = 0
+
+    @property
+    def own_side(self) -> range:
+        return range(len(self.key_points) - self.opposed)
 
     def group(self) -> Group:
         return Group([self.argument], self.key_points, self.topic)
+
+    def only(self, columns: Sequence[int]) -> "Example":
+        """`columns` must be in rising order."""
+        return replace(
+            self,
+            key_points=tuple(self.key_points[column] for column in columns),
+            targets=tuple(self.targets[column] for column in columns),
+            opposed=sum(column not in self.own_side for column in columns),
+        )
 
 
 def undecided_target(recipe: Recipe) -> float:
@@ -30,19 +51,35 @@ def undecided_target(recipe: Recipe) -> float:
     return targets[recipe.label_strategy]
 
 
-def make_examples(split: Split, recipe: Recipe) -> list[Example]:
+def argument_examples(split: Split, recipe: Recipe) -> list[Example]:
+    """An example for each argument that has a target."""
     examples: list[Example] = []
     pairing = split.pairing
     for index, (block, group) in enumerate(zip(pairing.blocks, pairing.groups(), strict=True)):
+        opposed = pairing.opposed(block) if recipe.opposite_side else []
+        key_points = (*group.key_points, *(pairing.key_points[each].text for each in opposed))
         targets = split.label_matrix(block)
         targets[np.isnan(targets)] = undecided_target(recipe)
         for argument, row in zip(group.arguments, targets, strict=True):
-            known = np.flatnonzero(~np.isnan(row))
-            for columns in known[:, None] if recipe.kind == "cross-encoder" else [known]:
-                if len(columns):
-                    key_points = tuple(group.key_points[column] for column in columns.tolist())
-                    values = tuple(row[columns].tolist())
-                    examples.append(
-                        Example(len(examples), index, group.topic, argument, key_points, values)
-                    )
+            if not np.isnan(row).all():
+                values = (*row.tolist(), *[0.0] * len(opposed))
+                example = Example(
+                    len(examples), index, group.topic, argument, key_points, values, len(opposed)
+                )
+                examples.append(example.only(np.flatnonzero(~np.isnan(values)).tolist()))
     return examples
+
+
+def single_pairs(examples: Iterable[Example]) -> Iterator[Example]:
+    return (each.only([column]) for each in examples for column in range(len(each.targets)))
+
+
+def numbered(examples: Iterable[Example]) -> list[Example]:
+    return [replace(example, number=number) for number, example in enumerate(examples)]
+
+
+def by_block(examples: Iterable[Example]) -> dict[int, list[Example]]:
+    blocks = defaultdict(list)
+    for example in examples:
+        blocks[example.block].append(example)
+    return dict(blocks)

@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 from kpa_ray.learning import precision
-from kpa_ray.learning.assembly import Diverged, validate
+from kpa_ray.learning.assembly import Diverged, gather_members, validate
 from kpa_ray.learning.batches import epoch_batches
 from kpa_ray.learning.card import write_card
 from kpa_ray.learning.dataset import TrainingData
@@ -20,6 +20,7 @@ from kpa_ray.learning.events import Finished, OnEvent, Started, Stepped, Validat
 from kpa_ray.learning.examples import Example
 from kpa_ray.learning.losses import batch_loss
 from kpa_ray.learning.recipe import Recipe
+from kpa_ray.learning.screening import PackedScreen, Screen, hard_examples
 from kpa_ray.learning.state import State
 from kpa_ray.learning.team import Team
 from kpa_ray.matchers.encoder import Encoder, Settings
@@ -40,17 +41,26 @@ class Job:
     # For the model card: the command that asked for this, and the name of the data.
     command: str
     data_name: str
+    screen: PackedScreen | None = None
 
 
 def new_encoder(recipe: Recipe, base: Base) -> Encoder:
     torch.manual_seed(recipe.seed)
     settings = Settings(recipe.max_length, recipe.use_topic, regression=recipe.loss == "mse")
-    encoder = encoder_class(recipe.kind).from_base(base, settings, recipe.lora_rank)
+    encoder = encoder_class(recipe.kind).from_base(
+        base, settings, recipe.lora_rank, recipe.frozen_layers
+    )
     if recipe.dropout is not None:
         for module in encoder.modules():
             if isinstance(module, nn.Dropout):
                 module.p = recipe.dropout
     return encoder
+
+
+def pinned(recipe: Recipe, base: Base) -> Recipe:
+    """The recipe as a model folder records it."""
+    base = base.without_path()
+    return recipe.model_copy(update={"base_model": base.name, "base_revision": base.revision})
 
 
 class Loop:
@@ -62,7 +72,12 @@ class Loop:
         self.device = device
         self.dtype = precision.training_dtype(device, recipe.precision)
         self.team = Team.current()
+        self.examples = job.data.examples
+        screen = Screen(job.screen) if job.screen else None
+        if screen:
+            self.examples = hard_examples(self.examples, screen, recipe.hard_negatives, self.team)
         self.encoder = new_encoder(recipe, job.base).to(device).train()
+        self.members = gather_members(self.encoder, screen, recipe)
         trained = [weight for weight in self.encoder.parameters() if weight.requires_grad]
         optimiser = torch.optim.AdamW(
             [
@@ -92,7 +107,7 @@ class Loop:
                 if state.step % recipe.checkpoint_steps == 0:
                     on_checkpoint(state.save)
             loss = fmean(state.losses[first_step:])
-            candidate = validate(self.encoder, recipe, self.job.data, team, epoch, loss)
+            candidate = validate(self.members, recipe, self.job.data, team, epoch, loss)
             state.add_candidate(candidate)
             if team.rank == 0:
                 on_event(Validated(epoch, loss, candidate.dev_map, state.best is candidate))
@@ -107,11 +122,8 @@ class Loop:
             {"epoch": each.epoch, "loss": each.loss, "dev_map": each.dev_map}
             for each in self.state.candidates
         ]
-        base = job.base.without_path()
-        recipe = self.recipe.model_copy(
-            update={"base_model": base.name, "base_revision": base.revision}
-        )
-        manifest = best.matcher(self.encoder, self.recipe).save(folder)
+        recipe = pinned(self.recipe, job.base)
+        manifest = best.matcher(self.members).save(folder)
         manifest = manifest.model_copy(
             update={
                 "threshold": best.threshold,
@@ -128,7 +140,7 @@ class Loop:
         write_card(folder, recipe, best, job.command, job.data_name, job.data.held_out_note)
 
     def _batches(self, epoch: int) -> list[list[Example]]:
-        return epoch_batches(self.job.data.examples, self.recipe, epoch, self.job.data.thesaurus)
+        return epoch_batches(self.examples, self.recipe, epoch, self.job.data.thesaurus)
 
     def _step(self, module: nn.Module, batch: Sequence[Example]) -> float:
         state, team, step = self.state, self.team, self.state.step
@@ -143,7 +155,7 @@ class Loop:
         examples = share or batch[:1]
         with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
             outputs = module([example.group() for example in examples])
-        loss = batch_loss([logits[0] for logits, _ in outputs], examples, batch, self.recipe)
+        loss = batch_loss([output.values[0] for output in outputs], examples, batch, self.recipe)
         loss = loss * bool(share)
 
         state.optimiser.zero_grad()

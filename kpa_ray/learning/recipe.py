@@ -15,6 +15,8 @@ from kpa_ray.matchers.manifest import EncoderKind, OverlapSteps
 Sampling = Literal["none", "oversample", "undersample"]
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.yaml"))}
+# These say how to read the labels, or concern the whole run.
+_SHARED_WITH_SCREEN = ("label_strategy", "soft_target", "seed", "precision", "checkpoint_steps")
 
 
 class Recipe(BaseModel):
@@ -28,12 +30,17 @@ class Recipe(BaseModel):
     max_length: int = Field(default=256, ge=16)
     use_topic: bool = True
     lora_rank: int | None = Field(default=None, ge=1)
+    frozen_layers: int = Field(default=0, ge=0)
 
     label_strategy: Literal["skip", "match", "no-match", "soft"] = "skip"
     soft_target: float = Field(default=0.3, gt=0, lt=1)
     sampling: Sampling = "none"
     synonym_swap: float = Field(default=0.0, ge=0, le=1)
     word_dropout: float = Field(default=0.0, ge=0, lt=1)
+    opposite_side: bool = False
+    joined_arguments: float = Field(default=0.0, ge=0, le=1)
+    short_texts: float = Field(default=0.0, ge=0, le=1)
+    off_topic: float = Field(default=0.0, ge=0, le=1)
     topic_dropout: float = Field(default=0.25, ge=0, lt=1)
     loss: Literal["bce", "mse"] = "bce"
     listwise_weight: float = Field(default=0.0, ge=0)
@@ -52,14 +59,32 @@ class Recipe(BaseModel):
     overlap_steps: OverlapSteps = OverlapSteps()
     calibrate: bool = True
 
+    screen: "Recipe | None" = None
+    pairs_per_argument: float = Field(default=1.4, gt=0)
+    hard_negatives: int = Field(default=2, ge=1)
+
+    @property
+    def trains_on_single_pairs(self) -> bool:
+        """Otherwise an example is an argument with its key points."""
+        return self.kind == "cross-encoder" and not self.listwise_weight and not self.screen
+
+    @property
+    def stages(self) -> "list[Recipe]":
+        """A recipe for each encoder, in the order of training."""
+        return [self.screen, self] if self.screen else [self]
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if self.listwise_weight and self.kind != "bi-encoder":
-            raise ValueError("listwise_weight is for a bi-encoder; set it to 0")
         if self.loss == "mse" and self.kind != "cross-encoder":
             raise ValueError("loss: mse is for a cross-encoder; set it to bce")
+        if self.listwise_weight and self.loss == "mse":
+            raise ValueError("listwise_weight needs loss: bce; or set it to 0")
         if self.overlap and not self.calibrate:
             raise ValueError("joining with overlap needs calibrate: true; or set overlap: false")
+        if self.screen and (self.kind, self.screen.kind) != ("cross-encoder", "bi-encoder"):
+            raise ValueError("a screen is a bi-encoder, and only a cross-encoder can have one")
+        if self.screen and not (self.calibrate and self.screen.calibrate):
+            raise ValueError("a screen needs calibrate: true, to place its gate")
         return self
 
 
@@ -72,15 +97,19 @@ def load_recipe(source: StrPath | Recipe) -> Recipe:
         raise KpaError(
             f"Unknown recipe {quoted(str(source), 200)}. Use {listed(BUILT_IN, 9)}, or a YAML file."
         )
-    fields = _read_fields(path)
+    try:
+        return Recipe.model_validate(_resolve(_read_fields(path), {}, path))
+    except ValidationError as error:
+        raise KpaError(f"{path} is not a valid recipe: {invalid_fields(error)}.") from None
+
+
+def _resolve(fields: dict[Any, Any], inherited: dict[str, Any], path: Path) -> dict[str, Any]:
+    """Lay the fields over what they inherit. Those of a screen are laid over that one's screen."""
+    fields = dict(fields)
     if (parent := fields.pop("extends", None)) is not None:
         if str(parent) not in BUILT_IN:
             raise KpaError(f"{path} extends {quoted(str(parent))}. Use {listed(BUILT_IN, 9)}.")
         inherited = load_recipe(parent).model_dump()
-        # A revision belongs to one base model.
-        if fields.get("base_model", inherited["base_model"]) != inherited["base_model"]:
-            del inherited["base_revision"]
-        fields = inherited | fields
     for name in fields:
         if name not in Recipe.model_fields:
             close = difflib.get_close_matches(str(name), Recipe.model_fields, n=1)
@@ -88,10 +117,17 @@ def load_recipe(source: StrPath | Recipe) -> Recipe:
                 f"Did you mean {close[0]}?" if close else f"Use {listed(Recipe.model_fields, 99)}."
             )
             raise KpaError(f"{path} has the unknown field {quoted(str(name))}. {hint}")
-    try:
-        return Recipe.model_validate(fields)
-    except ValidationError as error:
-        raise KpaError(f"{path} is not a valid recipe: {invalid_fields(error)}.") from None
+    # A revision belongs to one base model.
+    if fields.get("base_model", inherited.get("base_model")) != inherited.get("base_model"):
+        inherited = inherited | {"base_revision": None}
+    screen = fields.get("screen", {} if inherited.get("screen") else None)
+    screen = {"extends": screen} if isinstance(screen, str) else screen
+    if isinstance(screen, dict):
+        if screen.get("screen") is not None:
+            raise KpaError(f"{path} gives its screen a screen. Remove the inner one.")
+        shared = {name: fields[name] for name in _SHARED_WITH_SCREEN if name in fields}
+        fields["screen"] = _resolve(shared | screen, inherited.get("screen") or {}, path)
+    return inherited | fields
 
 
 def _read_fields(path: Path) -> dict[Any, Any]:
@@ -103,7 +139,8 @@ def _read_fields(path: Path) -> dict[Any, Any]:
     if not isinstance(fields, dict):
         raise KpaError(f"{path} must hold fields and their values, such as `epochs: 2`.")
     mapping: Any = yaml.compose(data, yaml.SafeLoader)
-    names = [key.value for key, _ in mapping.value]
-    if repeated := {name for name in names if names.count(name) > 1}:
-        raise KpaError(f"{path} sets {listed(sorted(repeated))} twice. Keep one of the values.")
+    for part in [mapping, *(node for _, node in mapping.value if node.id == "mapping")]:
+        names = [key.value for key, _ in part.value]
+        if repeated := {name for name in names if names.count(name) > 1}:
+            raise KpaError(f"{path} sets {listed(sorted(repeated))} twice. Keep one of the values.")
     return fields

@@ -8,10 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from kpa_ray.data.clauses import clause_spans
 from kpa_ray.data.pairing import Group
 from kpa_ray.data.text import normalise
 from kpa_ray.matchers.encoder import Encoder, Logits, Tokens
-from kpa_ray.matchers.protocol import Scores
+from kpa_ray.matchers.protocol import Scores, Structure
 
 # A text that only repeats its topic has nothing left once that is taken out. Without this
 # floor under its squared length, rounding noise would decide its scores.
@@ -38,26 +39,52 @@ class BiEncoder(Encoder):
             )
             for group in groups
         ]
-        vectors, cut = self._embed(list(positions))
+        vectors, cut, clauses = self._embed(list(positions))
+        outputs = []
         with torch.autocast(vectors.device.type, enabled=False):
-            return [
-                Logits(
-                    self._compare(vectors[arguments], vectors[key_points], vectors[topic]),
+            for arguments, key_points, topic in located:
+                offer = vectors[key_points], vectors[topic]
+                logits = self._compare(vectors[arguments], *offer)
+                cuts = (
                     cut[arguments, None] * Scores.ARGUMENT_CUT
-                    | cut[key_points] * Scores.KEY_POINT_CUT,
+                    | cut[key_points] * Scores.KEY_POINT_CUT
                 )
-                for arguments, key_points, topic in located
-            ]
+                structure = None
+                if not self.training:
+                    structure = self._structure([clauses[row] for row in arguments], logits, *offer)
+                outputs.append(Logits(logits, cuts, structure))
+        return outputs
+
+    def _structure(
+        self, clauses: list[Tensor], logits: Tensor, key_points: Tensor, topic: Tensor
+    ) -> Structure:
+        owners = np.repeat(np.arange(len(clauses)), list(map(len, clauses)))
+        shifts = self._compare(torch.cat(clauses), key_points, topic) - logits[owners]
+        likeness = self._compare(key_points, key_points, topic)
+        return Structure(owners, *(x.detach().cpu().double().numpy() for x in (shifts, likeness)))
 
     def _longest_inputs(self, group: Group) -> list[Tokens]:
         return self._tokenise([normalise(text) for text in group.arguments])
 
-    def _embed(self, texts: list[str]) -> tuple[Tensor, np.ndarray]:
-        inputs = self._tokenise(texts)
+    def _embed(self, texts: list[str]) -> tuple[Tensor, np.ndarray, dict[int, Tensor]]:
+        """Each text's vector, whether it was cut, and the vectors of its clauses."""
+        with_clauses = not self.training and self.tokenizer.is_fast
+        inputs = self._tokenise(texts, offsets=with_clauses)
         cut = np.array([len(tokens["input_ids"]) > self.max_length for tokens in inputs])
         for index in np.flatnonzero(cut):
-            inputs[index] = self._tokenise([texts[index]], truncation=True)[0]
-        return nn.functional.normalize(self._run(inputs), dim=1), cut
+            inputs[index] = self._tokenise([texts[index]], truncation=True, offsets=with_clauses)[0]
+        offsets = [tokens.pop("offset_mapping", []) for tokens in inputs]
+        clauses = {}
+
+        def pool(output: Any, attention_mask: Tensor, batch: list[int]) -> Tensor:
+            states = output.last_hidden_state.float()
+            if not self.training:
+                for index, tokens in zip(batch, states, strict=True):
+                    clauses[index] = _clause_vectors(texts[index], offsets[index], tokens)
+            mask = attention_mask.unsqueeze(-1)
+            return (states * mask).sum(dim=1) / mask.sum(dim=1).clamp(min=1)
+
+        return nn.functional.normalize(self._run(inputs, pool), dim=1), cut, clauses
 
     def _compare(self, arguments: Tensor, key_points: Tensor, topic: Tensor) -> Tensor:
         """`topic` has one row, or none."""
@@ -79,6 +106,11 @@ class BiEncoder(Encoder):
             }
         )
 
-    def _pool(self, output: Any, attention_mask: Tensor) -> Tensor:
-        mask = attention_mask.unsqueeze(-1)
-        return (output.last_hidden_state.float() * mask).sum(dim=1) / mask.sum(dim=1).clamp(min=1)
+
+def _clause_vectors(text: str, offsets: Sequence[tuple[int, int]], tokens: Tensor) -> Tensor:
+    """Pooled from the tokens of the whole text, so that they need no pass of their own."""
+    ends = np.array([end for _, end in offsets], dtype=int)
+    spans = np.array(clause_spans(text[: ends.max(initial=0)]), dtype=int).reshape(-1, 2)
+    within = (spans[:, :1] < ends) & (ends <= spans[:, 1:])
+    weights = torch.from_numpy(within[within.any(axis=1)]).to(tokens)
+    return nn.functional.normalize(weights @ tokens[: len(ends)], dim=1)

@@ -39,7 +39,7 @@ class CrossEncoder(Encoder):
         for index, tokens in enumerate(inputs):
             if len(tokens["input_ids"]) > self.max_length:
                 inputs[index], cut[index] = self._shorten(*pairs[index])
-        logits = self._run(inputs)
+        logits = self._run(inputs, self._pool)
         return [Logits(logits[rows], cut[rows]) for rows in located]
 
     def _second_segments(self, group: Group) -> list[str]:
@@ -64,7 +64,7 @@ class CrossEncoder(Encoder):
                 cut |= Scores.ARGUMENT_CUT
         return self._tokenise([argument], [key_point], truncation=strategy)[0], cut
 
-    def _pool(self, output: Any, attention_mask: Tensor) -> Tensor:
+    def _pool(self, output: Any, attention_mask: Tensor, batch: list[int]) -> Tensor:
         values = output.logits[:, 0].float()
         return _REGRESSION_SLOPE * (values - 0.5) if self.regression else values
 

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -14,9 +14,11 @@ from torch import Tensor, nn
 from kpa_ray.data.pairing import Group
 from kpa_ray.matchers import hub, pretrained
 from kpa_ray.matchers.manifest import CARD_NAME, Base, EncoderKind, EncoderManifest
-from kpa_ray.matchers.protocol import Scores
+from kpa_ray.matchers.protocol import Scores, Structure
 
-Tokens = dict[str, list[int]]
+Tokens = dict[str, list[Any]]
+# One row per input, from a batch's output, its attention mask and the positions of its inputs.
+Pool = Callable[[Any, Tensor, list[int]], Tensor]
 
 _HEAD_FILE = "head.safetensors"
 _MOST_CHARACTERS_PER_TOKEN = 20
@@ -34,6 +36,7 @@ class Settings(NamedTuple):
 class Logits(NamedTuple):
     values: Tensor
     cut: np.ndarray
+    structure: Structure | None = None
 
 
 class Encoder(nn.Module, ABC):
@@ -52,12 +55,16 @@ class Encoder(nn.Module, ABC):
         self.max_length, self.use_topic, self.regression = settings
 
     @classmethod
-    def from_base(cls, base: Base, settings: Settings, lora_rank: int | None = None) -> Self:
+    def from_base(
+        cls, base: Base, settings: Settings, lora_rank: int | None = None, frozen_layers: int = 0
+    ) -> Self:
         loaded = pretrained.load_pretrained(
             hub.files_of(base), base.name, classifier=cls.classifier
         )
         settings = settings._replace(max_length=min(settings.max_length, pretrained.window(loaded)))
         network = loaded.network
+        if frozen_layers:
+            pretrained.freeze_layers(network, frozen_layers, base.name)
         if lora_rank:
             network = pretrained.add_adapter(loaded, lora_rank, classifier=cls.classifier)
         return cls(network, loaded.tokenizer, base, settings)
@@ -114,8 +121,8 @@ class Encoder(nn.Module, ABC):
         results = []
         for group in groups:
             if group.arguments and group.key_points:
-                logits, cut = next(outputs)
-                results.append(Scores.from_logits(logits.cpu().double().numpy(), cut))
+                logits, cut, structure = next(outputs)
+                results.append(Scores.from_logits(logits.cpu().double().numpy(), cut, structure))
             else:
                 results.append(Scores.from_rows([], group))
         return results
@@ -136,27 +143,26 @@ class Encoder(nn.Module, ABC):
     def forward(self, groups: Sequence[Group]) -> list[Logits]:
         """The log-odds of every pair, a matrix per group. No group may be empty."""
 
-    @abstractmethod
-    def _pool(self, output: Any, attention_mask: Tensor) -> Tensor:
-        """One row per input, from the network's output for a batch."""
-
     def _new_head(self) -> nn.ParameterDict:
         return nn.ParameterDict()
 
-    def _tokenise(self, *segments: Sequence[str], truncation: str | bool = False) -> list[Tokens]:
+    def _tokenise(
+        self, *segments: Sequence[str], truncation: str | bool = False, offsets: bool = False
+    ) -> list[Tokens]:
         # Cutting two very long texts takes the tokenizer quadratic time.
         limit = self.max_length * _MOST_CHARACTERS_PER_TOKEN if truncation else None
         encoded = self.tokenizer(
             *([text[:limit] for text in segment] for segment in segments),
             truncation=truncation,
             max_length=self.max_length if truncation else None,
+            return_offsets_mapping=offsets,
             split_special_tokens=True,  # a "</s>" in a user's text is only text
             verbose=False,
         )
         return [dict(zip(encoded, row, strict=True)) for row in zip(*encoded.values(), strict=True)]
 
-    def _run(self, inputs: Sequence[Tokens]) -> Tensor:
-        """Run the network in batches of like length, and return its rows in input order."""
+    def _run(self, inputs: Sequence[Tokens], pool: Pool) -> Tensor:
+        """Run the network in batches of like length, and return the pooled rows in input order."""
         device = next(self.parameters()).device
         budget = _CPU_BUDGET if device.type == "cpu" else _GPU_BUDGET
         order, rows = [], []
@@ -164,7 +170,7 @@ class Encoder(nn.Module, ABC):
             padded = self.tokenizer.pad(
                 [inputs[i] for i in batch], padding_side="right", return_tensors="pt", verbose=False
             ).to(device)
-            rows.append(self._pool(self.network(**padded), padded["attention_mask"]).float())
+            rows.append(pool(self.network(**padded), padded["attention_mask"], batch).float())
             order += batch
         return torch.cat(rows)[torch.tensor(order, device=device).argsort()]
 

@@ -5,30 +5,45 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy.special import expit
 
 from kpa_ray.data.pairing import Group
 from kpa_ray.data.text import tidy
-from kpa_ray.matchers.manifest import EnsembleManifest, Weights, write_manifest
+from kpa_ray.matchers.combiner import Evidence, combine
+from kpa_ray.matchers.gate import read_plausible, refine
+from kpa_ray.matchers.manifest import Combiner, EnsembleManifest, write_manifest
 from kpa_ray.matchers.protocol import Matcher, Scores
 
 
 @dataclass(frozen=True)
 class Ensemble:
-    """Evidence is spread differently when no topic is given, so that case has its own weights."""
+    """Evidence is spread differently when no topic is given, so that case has its own combiner."""
 
     members: Mapping[str, Matcher]
-    combiner: Weights
-    combiner_without_topic: Weights
+    combiner: Combiner
+    combiner_without_topic: Combiner
+    exhaustive: bool = False
+
+    @property
+    def gated(self) -> str | None:
+        """The member that reads only plausible pairs."""
+        return self.combiner.gate.member if self.combiner.gate else None
 
     def score(self, groups: Sequence[Group]) -> list[Scores]:
-        scored = {name: member.score(groups) for name, member in self.members.items()}
-        results = []
-        for index, group in enumerate(groups):
-            weights = self.combiner if tidy(group.topic) else self.combiner_without_topic
-            evidence = {name: scores[index].evidence for name, scores in scored.items()}
-            cut = np.bitwise_or.reduce([scores[index].cut for scores in scored.values()])
-            results.append(Scores.from_logits(combine(evidence, weights), cut))
-        return results
+        scored = {n: member.score(groups) for n, member in self.members.items() if n != self.gated}
+        evidence = [
+            dict(zip(scored, row, strict=True)) for row in zip(*scored.values(), strict=True)
+        ]
+        combiners = [
+            self.combiner if tidy(g.topic) else self.combiner_without_topic for g in groups
+        ]
+        if not self.gated:
+            return list(map(_result, evidence, evidence, combiners))
+        gates = [combiner.gate for combiner in combiners if combiner.gate]
+        score = self.members[self.gated].score
+        readings = read_plausible(score, groups, evidence, gates, self.exhaustive)
+        members = (e | {self.gated: read.pairs} for e, read in zip(evidence, readings, strict=True))
+        return list(map(_result, members, map(refine, evidence, gates, readings), combiners))
 
     def save(self, folder: Path) -> EnsembleManifest:
         for name, member in self.members.items():
@@ -42,11 +57,7 @@ class Ensemble:
         )
 
 
-def combine(evidence: Mapping[str, np.ndarray], weights: Weights) -> np.ndarray:
-    """Log-odds: the members' weighted sum, lowered by its distance from the argument's best.
-
-    Unlike a softmax, this leaves a score unchanged when a weaker or a duplicate key point is added.
-    """
-    total = np.sum([weights.members[name] * values for name, values in evidence.items()], axis=0)
-    best = total.max(axis=1, keepdims=True, initial=-np.inf)
-    return total - weights.gap * (best - total) + weights.bias
+def _result(members: Evidence, evidence: Evidence, combiner: Combiner) -> Scores:
+    logits = combine(evidence, combiner)
+    cut = np.bitwise_or.reduce([scores.cut for scores in members.values()])
+    return Scores(expit(logits), logits, cut, {name: each.values for name, each in members.items()})

@@ -37,12 +37,61 @@ class Base(_Part):
         return self if self.revision else Base(name=Path(self.name).name)
 
 
-class Weights(_Part):
-    """A combiner's parameters; see `kpa_ray.matchers.ensemble.combine`."""
+class Rivalry(_Part):
+    """How key points compete for an argument. `member` tells their likeness, and the clauses."""
 
-    members: dict[str, Annotated[float, Field(ge=0)]]
+    member: str
+    # Between these log-odds that two key points match each other, they cease to compete.
+    duplicates: tuple[float, float]
+    clause_weight: float = Field(ge=0)
+    clause_chance: float = Field(gt=0, lt=1)
+
+    @model_validator(mode="after")
+    def _is_a_range(self) -> Self:
+        if self.duplicates[0] >= self.duplicates[1]:
+            raise ValueError("duplicates must go from a lower value to a higher one")
+        return self
+
+
+class Weights(_Part):
+    """See `kpa_ray.matchers.combiner`."""
+
+    members: dict[str, Annotated[float, Field(ge=0)]] = Field(min_length=1)
     gap: float = Field(ge=0)
     bias: float
+    rivalry: Rivalry | None = None
+
+    @model_validator(mode="after")
+    def _knows_the_member(self) -> Self:
+        if self.rivalry and self.rivalry.member not in self.members:
+            raise ValueError("rivalry names a member that has no weight")
+        return self
+
+
+class Gate(_Part):
+    """`member` reads the pairs whose log-odds by `screen` are above `opens_at`.
+
+    Over the next `width`, its part in the evidence of the member it `refines` grows to `share`.
+    That evidence then exceeds its own by `veto` at most.
+    """
+
+    member: str
+    refines: str
+    screen: Weights
+    opens_at: float
+    width: float = Field(gt=0)
+    share: float = Field(ge=0, le=1)
+    veto: float = Field(ge=0)
+
+
+class Combiner(Weights):
+    gate: Gate | None = None
+
+    @model_validator(mode="after")
+    def _screens_with_its_members(self) -> Self:
+        if self.gate and not {self.gate.refines, *self.gate.screen.members} <= set(self.members):
+            raise ValueError("the gate names a member that has no weight")
+        return self
 
 
 class OverlapSteps(_Part):
@@ -99,14 +148,17 @@ class EncoderManifest(Manifest):
 class EnsembleManifest(Manifest):
     kind: Literal["ensemble"]
     members: list[_Name] = Field(min_length=1)
-    combiner: Weights
-    combiner_without_topic: Weights
+    combiner: Combiner
+    combiner_without_topic: Combiner
 
     @model_validator(mode="after")
     def _weighs_every_member(self) -> Self:
-        for weights in (self.combiner, self.combiner_without_topic):
-            if set(weights.members) != set(self.members):
-                raise ValueError("the combiner needs one weight for each member")
+        combiners = self.combiner, self.combiner_without_topic
+        gated = [[each.gate.member] if each.gate else [] for each in combiners]
+        if gated[0] != gated[1]:
+            raise ValueError("both combiners need their gate before the same member")
+        if any(sorted([*each.members, *gated[0]]) != sorted(self.members) for each in combiners):
+            raise ValueError("the combiner needs one weight for each member")
         return self
 
 

@@ -9,6 +9,7 @@ from kpa_ray import bundled
 from kpa_ray.data.pairing import Group, Pairing
 from kpa_ray.errors import KpaError, counted, listed, quoted
 from kpa_ray.files import StrPath, user_path
+from kpa_ray.matchers.ensemble import Ensemble
 from kpa_ray.matchers.folder import load_matcher
 from kpa_ray.matchers.manifest import (
     FILE_NAME,
@@ -51,10 +52,20 @@ class Model:
     matcher: Matcher = field(repr=False)
 
 
-def load(model: StrPath | Model = "default") -> Model:
-    """Load `default`, `fast`, `overlap`, `paper-overlap`, `random`, or a model folder."""
-    if isinstance(model, Model):
-        return model
+def load(model: StrPath | Model = "default", *, exhaustive: bool = False) -> Model:
+    """Load `default`, `fast`, `overlap`, `paper-overlap`, `random`, or a model folder.
+
+    With `exhaustive`, a model that has a gate leaves it open, and every member reads every pair.
+    """
+    loaded = model if isinstance(model, Model) else _load(model)
+    matcher = loaded.matcher
+    if exhaustive and isinstance(matcher, Ensemble) and matcher.gated and not matcher.exhaustive:
+        opened = replace(matcher, exhaustive=True)
+        return replace(loaded, matcher=opened, fingerprint=f"{loaded.fingerprint}-exhaustive")
+    return loaded
+
+
+def _load(model: StrPath) -> Model:
     name = str(model)
     # A Path always means a folder, even one that is called "fast".
     known = name if isinstance(model, str) else ""

@@ -9,7 +9,7 @@ import torch
 import transformers
 from torch import nn
 
-from kpa_ray.errors import KpaError, first_line, listed
+from kpa_ray.errors import KpaError, counted, first_line, listed
 
 
 class Pretrained(NamedTuple):
@@ -57,8 +57,23 @@ def window(pretrained: Pretrained) -> int:
     return limit
 
 
+def freeze_layers(network: Any, count: int, name: str) -> None:
+    """Fix the embeddings and the lowest layers, which then need no backward pass."""
+    layers = getattr(network.config, "num_hidden_layers", 0)
+    stacks = (m for m in network.modules() if isinstance(m, nn.ModuleList) and len(m) == layers)
+    stack = next(stacks, nn.ModuleList())
+    if count >= len(stack):
+        raise KpaError(
+            f"frozen_layers is {count}, but {name} has {counted(len(stack), 'separate layer')}. "
+            "Lower it in the recipe, so that some are trained."
+        )
+    embeddings = getattr(network.base_model, "embeddings", network.get_input_embeddings())
+    for module in (embeddings, *stack[:count]):
+        module.requires_grad_(False)
+
+
 def add_adapter(pretrained: Pretrained, rank: int, *, classifier: bool) -> Any:
-    """Freeze the network and adapt its linear layers. A fresh head is trained and saved whole."""
+    """Adapt the linear layers that are not frozen. A fresh head is trained and saved whole."""
     from peft import LoraConfig, get_peft_model
 
     fresh = pretrained.fresh_modules
@@ -66,6 +81,7 @@ def add_adapter(pretrained: Pretrained, rank: int, *, classifier: bool) -> Any:
         name
         for name, module in pretrained.network.named_modules()
         if isinstance(module, nn.Linear)
+        and module.weight.requires_grad
         and name not in fresh
         and (classifier or "pooler" not in name)
     ]

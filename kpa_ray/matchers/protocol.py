@@ -1,7 +1,7 @@
 """What every matcher does."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Protocol
 
@@ -13,24 +13,40 @@ from kpa_ray.matchers.manifest import Manifest
 
 
 @dataclass(frozen=True)
+class Structure:
+    """What a bi-encoder sees in a group besides its pairs, all in log-odds."""
+
+    # A row for each clause: its argument's row, and how its evidence differs from the whole text's.
+    owners: np.ndarray
+    shifts: np.ndarray
+    # How well each key point matches each other one.
+    likeness: np.ndarray
+
+
+@dataclass(frozen=True)
 class Scores:
     """One group's result, with a row per argument and a column per key point.
 
     `values` lie in [0, 1]. `evidence` ranks the pairs in the same way, on the scale that an
     ensemble adds up: log-odds, where the matcher has them. `cut` has the flags below for the
-    pairs whose texts did not fit the model's window.
+    pairs whose texts did not fit the model's window. An ensemble gives its `members`' own values
+    too, with NaN for the pairs that one did not read.
     """
 
     values: np.ndarray
     evidence: np.ndarray
     cut: np.ndarray
+    members: Mapping[str, np.ndarray] = field(default_factory=dict)
+    structure: Structure | None = None
 
     ARGUMENT_CUT: ClassVar = np.uint8(1)
     KEY_POINT_CUT: ClassVar = np.uint8(2)
 
     @classmethod
-    def from_logits(cls, logits: np.ndarray, cut: np.ndarray) -> "Scores":
-        return cls(expit(logits), logits, cut)
+    def from_logits(
+        cls, logits: np.ndarray, cut: np.ndarray, structure: Structure | None = None
+    ) -> "Scores":
+        return cls(expit(logits), logits, cut, structure=structure)
 
     @classmethod
     def from_rows(cls, rows: Sequence[Sequence[float]], group: Group) -> "Scores":
@@ -43,7 +59,21 @@ class Scores:
             np.concatenate([part.values for part in parts]),
             np.concatenate([part.evidence for part in parts]),
             np.concatenate([part.cut for part in parts]),
+            {n: np.concatenate([part.members[n] for part in parts]) for n in parts[0].members},
+            _stack_structures(parts),
         )
+
+
+def _stack_structures(parts: Sequence[Scores]) -> Structure | None:
+    starts = np.cumsum([0, *(len(part.values) for part in parts)])
+    known = [(p.structure, start) for p, start in zip(parts, starts, strict=False) if p.structure]
+    if not known:
+        return None
+    return Structure(
+        np.concatenate([structure.owners + start for structure, start in known]),
+        np.concatenate([structure.shifts for structure, _ in known]),
+        known[0][0].likeness,
+    )
 
 
 class Matcher(Protocol):

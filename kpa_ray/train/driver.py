@@ -35,7 +35,7 @@ class Trained:
 
 
 def train(
-    recipe: StrPath | Recipe = "fast",
+    recipe: StrPath | Recipe = "default",
     data: StrPath | None = None,
     *,
     out: StrPath,
@@ -57,7 +57,7 @@ def train(
         raise KpaError(f"--workers is {workers}. At least 1 is needed.")
     settings = load_recipe(recipe)
     out, data = user_path(out), None if data is None else user_path(data)
-    named = (recipe, data, settings.base_model)
+    named = (recipe, data, *(stage.base_model for stage in settings.stages))
     inputs = [
         user_path(path) for path in named if isinstance(path, str | Path) and path not in BUILT_IN
     ]
@@ -66,7 +66,7 @@ def train(
     ) as draft:
         folder = argkp.fetch(["train", "dev"]) if data is None else data
         splits = read_split(folder, "train", columns), read_split(folder, "dev", columns)
-        prepared = prepare(*splits, settings)
+        prepared = [prepare(*splits, stage, settings) for stage in settings.stages]
 
         # These take seconds to import, and bad input should be refused before that.
         import torch
@@ -74,16 +74,18 @@ def train(
         from kpa_ray import cluster
         from kpa_ray.learning.loop import Job, new_encoder
         from kpa_ray.matchers import hub
-        from kpa_ray.train.run import run
+        from kpa_ray.train.stages import run_stages
         from kpa_ray.train.storage import Storage
 
         gpus_per_worker = cluster.requested_gpus(gpus_per_worker)
-        base = hub.pin(settings.base_model, settings.base_revision)
-        # Loading the base here also refuses an unusable one before Ray starts.
-        _warn_of_long_texts(new_encoder(settings, base), splits)
-        job = Job(
-            settings, base, prepared, _command(recipe, data, workers, columns), _data_name(data)
-        )
+        origin = _command(recipe, data, workers, columns), _data_name(data)
+        jobs = [
+            Job(stage, hub.pin(stage.base_model, stage.base_revision), examples, *origin)
+            for stage, examples in zip(settings.stages, prepared, strict=True)
+        ]
+        for job in jobs:
+            # Loading the base here also refuses an unusable one before Ray starts.
+            _warn_of_long_texts(new_encoder(job.recipe, job.base), splits)
         with (
             tempfile.TemporaryDirectory(dir=draft, ignore_cleanup_errors=True) as scratch,
             cluster.connect(address),
@@ -97,12 +99,9 @@ def train(
             checkpoints = Storage.open(storage or scratch)
             cluster.wait_for(sized, wait_minutes)
             logger.info(
-                "Training on %s, on %s. Held out for calibration: %s.",
-                counted(sum(len(example.targets) for example in prepared.examples), "pair"),
-                sized,
-                prepared.held_out_note,
+                "Training on %s. Held out for calibration: %s.", sized, prepared[0].held_out_note
             )
-            run(job, sized, checkpoints, draft, on_event or (lambda event: None))
+            run_stages(jobs, sized, checkpoints, draft, on_event or (lambda event: None))
         manifest = read_manifest(draft)
     metrics = manifest.metrics or {}
     return Trained(
@@ -118,10 +117,11 @@ def _warn_of_long_texts(encoder: "Encoder", splits: tuple[Split, Split]) -> None
     for split in splits:
         if cut := encoder.count_cuts(split.pairing.groups()):
             logger.warning(
-                "%s of %s will be cut to the window of %d tokens, set by the recipe's max_length "
-                "and the base model.",
+                "%s of %s will be cut to the %s's window of %d tokens, set by the recipe's "
+                "max_length and the base model.",
                 counted(cut, "argument"),
                 split.name,
+                encoder.kind,
                 encoder.max_length,
             )
 

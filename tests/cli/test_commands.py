@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 from types import SimpleNamespace
 
 import pandas as pd
@@ -52,6 +53,21 @@ def test_users_text_does_not_command_the_terminal(run, write):
     write("a.csv", "text\n[/bold] noise :smile: \x1b[2J\n")
     write("k.csv", "theme\nNoise\n")
     assert "[/bold] noise :smile: [2J" in run("match", "a.csv", "k.csv", "--model", "overlap").out
+
+
+def test_members_scores_are_shown_and_written(run, write):
+    write("a.csv", "text\nThe roads are jammed\n")
+    write("k.csv", "theme\nTraffic is bad\nOpera is dull\n")
+    command = "match", "a.csv", "k.csv", "--members", "--out"
+    result = run(*command, "o.jsonl")
+    read, skipped = map(json.loads, Path("o.jsonl").read_text().splitlines())
+    assert skipped["cross_encoder_score"] is None
+    assert skipped["bi_encoder_score"] < 0.5 < read["bi_encoder_score"]
+    assert f"{read['cross_encoder_score']:.2f}," in result.out
+    assert "-exhaustive)" in run(*command, "all.csv", "--exhaustive").out
+    assert pd.read_csv("all.csv")["cross_encoder_score"].notna().all()
+    assert "no room for --members" in run(*command, "o.json").err
+    assert "not an ensemble" in run(*command, "o.csv", "--model", "overlap").err
 
 
 def test_data_check(run, sample):

@@ -52,6 +52,21 @@ def test_the_papers_predictions_give_the_published_figures(public_data, name):
     assert " ".join(figures) == PUBLISHED[name]
 
 
+def test_share_error_lets_mistakes_cancel_within_a_key_point_only():
+    # Of four arguments, k is counted 2 times and m once. Strictly each has 1 match, else 2.
+    assert vars(judge().share_error) == {"strict": 1 / 8, "relaxed": 1 / 8, "average": 1 / 8}
+    swapped = {"a": {"m": 1}, "d": {"m": 1}}
+    assert judge(swapped).share_error.strict == (1 / 4 + 1 / 4) / 2
+
+
+def test_the_interval_of_a_share_error_of_zero_starts_at_zero():
+    arguments = pd.DataFrame({"id": range(200), "text": "x", "topic": "Cars"})
+    labels = pd.DataFrame([(a, "km"[a % 2], 1) for a in range(200)], columns=LABELS.columns)
+    result = judge({a: {"km"[a < 100]: 1} for a in range(200)}, arguments, labels)
+    low, high = result.intervals["share_error"].strict
+    assert result.share_error.strict == low == 0 < high
+
+
 def test_a_case_worked_by_hand():
     figures = judge().to_dict()
     expected = {

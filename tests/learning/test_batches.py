@@ -5,7 +5,7 @@ import pytest
 
 from kpa_ray.learning.augmentation import alter, build_thesaurus
 from kpa_ray.learning.batches import epoch_batches
-from kpa_ray.learning.examples import make_examples
+from kpa_ray.learning.dataset import make_examples
 from tests.tiny_models import recipe
 
 

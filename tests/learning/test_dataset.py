@@ -5,8 +5,7 @@ import pytest
 
 from kpa_ray.data.labelled import build_split
 from kpa_ray.errors import KpaError
-from kpa_ray.learning.dataset import prepare
-from kpa_ray.learning.examples import make_examples
+from kpa_ray.learning.dataset import make_examples, prepare
 from tests.tiny_models import recipe
 
 

@@ -52,6 +52,14 @@ def test_the_loss_falls_and_the_best_epoch_is_saved(new_loop, sample, tmp_path, 
     assert result.f1.strict == pytest.approx(manifest.metrics["dev"]["f1"]["strict"])
 
 
+@pytest.mark.parametrize("lora_rank", [None, 4])
+def test_frozen_layers_are_not_trained(new_loop, lora_rank):
+    trained = " ".join(new_loop(frozen_layers=1, lora_rank=lora_rank).state.weights)
+    assert "layer.1." in trained and "layer.0." not in trained and "embeddings" not in trained
+    with pytest.raises(kpa_ray.KpaError, match=r"frozen_layers is 2, but .* has 2 separate layers"):
+        new_loop(frozen_layers=2, lora_rank=lora_rank)
+
+
 def test_an_earlier_epoch_is_kept_if_it_was_better(new_loop):
     loop = new_loop()
     run(loop)

@@ -71,24 +71,45 @@ def test_the_fingerprint_follows_what_changes_results(folder):
     assert read_manifest(folder).fingerprint() != original
 
 
-def test_fast_is_what_its_recipe_and_card_say():
-    folder = bundled.MODELS["fast"]
-    assert Recipe.model_validate(read_manifest(folder).recipe) == load_recipe("fast")
+@pytest.mark.parametrize(("name", "most_bytes"), [("default", 20e6), ("fast", 5e6)])
+def test_a_bundled_model_is_what_its_recipe_and_card_say(name, most_bytes):
+    folder = bundled.MODELS[name]
+    assert Recipe.model_validate(read_manifest(folder).recipe) == load_recipe(name)
     card = (folder / "README.md").read_text("utf-8")
-    assert "kpa-ray train fast" in card
-    assert Recipe(**yaml.safe_load(card.split("```yaml")[1].split("```")[0])) == load_recipe("fast")
-    assert sum(path.stat().st_size for path in folder.rglob("*")) < 5_000_000
+    assert f"kpa-ray train {name}" in card
+    assert Recipe(**yaml.safe_load(card.split("```yaml")[1].split("```")[0])) == load_recipe(name)
+    assert sum(path.stat().st_size for path in folder.rglob("*")) < most_bytes
 
 
-def test_fast_reaches_its_recorded_figure_on_dev(public_data):
-    result = kpa_ray.evaluate(public_data / "argkp2021", "dev", model="fast")
-    recorded = read_manifest(bundled.MODELS["fast"]).metrics["dev"]["map"]["strict"]
-    assert result.map.strict == pytest.approx(recorded, abs=0.002)
-    assert result.map.strict >= 0.64
+@pytest.mark.parametrize(("name", "least"), [("default", 0.7), ("fast", 0.64)])
+def test_a_bundled_model_reaches_its_recorded_figures_on_dev(public_data, name, least):
+    result = kpa_ray.evaluate(public_data / "argkp2021", "dev", model=name)
+    recorded = read_manifest(bundled.MODELS[name]).metrics["dev"]
+    for metric in ("map", "f1", "share_error"):
+        assert getattr(result, metric).strict == pytest.approx(
+            recorded[metric]["strict"], abs=0.002
+        )
+    assert result.map.strict >= least
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"member": "overlap"}, "gate before the same member"),
+        ({"refines": "oracle"}, "gate names a member that has no weight"),
+        ({"width": 0}, "width"),
+    ],
+)
+def test_a_bad_gate(tmp_path, change, message):
+    manifest = json.loads((bundled.MODELS["default"] / "kpa.json").read_text())
+    manifest["combiner"]["gate"] |= change
+    (tmp_path / "kpa.json").write_text(json.dumps(manifest))
+    with pytest.raises(kpa_ray.KpaError, match=message):
+        kpa_ray.load(tmp_path)
 
 
 @pytest.mark.parametrize("topic", ["The library should open on Sundays", None])
-def test_the_default_model_matches_paraphrases_and_not_strangers(topic):
+def test_the_default_model_matches_paraphrases_and_not_strangers(default_model, topic):
     result = kpa_ray.match(
         [
             "Those of us with jobs can never get there during the week",
@@ -96,11 +117,7 @@ def test_the_default_model_matches_paraphrases_and_not_strangers(topic):
             "My cat likes tuna",
         ],
         ["Working people cannot visit on weekdays", "Longer opening costs too much money"],
+        default_model,
         topic=topic,
     )
-    scores = result.pairs["score"].to_numpy().reshape(3, 2)
-    right = np.eye(3, 2, dtype=bool)
-    assert scores[right].min() > scores[~right].max()
-    assert scores[~right].max() < result.model.threshold
-    # Without its topic, the second paraphrase ranks first but stays under the threshold.
-    assert (scores[right] >= result.model.threshold).sum() >= (2 if topic else 1)
+    assert result.pairs["match"].tolist() == np.eye(3, 2, dtype=bool).ravel().tolist()

@@ -8,22 +8,25 @@ import pytest
 import kpa_ray
 from kpa_ray.data.pairing import Group
 from kpa_ray.matchers.ensemble import Ensemble
-from kpa_ray.matchers.manifest import OverlapSteps, Weights, write_manifest
+from kpa_ray.matchers.manifest import Combiner, OverlapSteps, write_manifest
 from kpa_ray.matchers.overlap import OverlapMatcher
 from kpa_ray.matchers.random import RandomMatcher
 
 
 def joined(**members):
-    weights = Weights(members=dict.fromkeys(members, 0.5), gap=1, bias=-1)
+    weights = Combiner(members=dict.fromkeys(members, 0.5), gap=1, bias=-1)
     return Ensemble(members, weights, weights.model_copy(update={"bias": -2}))
 
 
 @pytest.fixture(
-    scope="module", params=["random", "overlap", "bi-encoder", "cross-encoder", "ensemble", "fast"]
+    scope="module",
+    params=["random", "overlap", "bi-encoder", "cross-encoder", "ensemble", "gated", "fast"],
 )
 def matcher(request, make_encoder, tiny_roberta):
     if request.param.endswith("encoder"):
         return make_encoder(request.param, tiny_roberta)
+    if request.param == "gated":
+        return request.getfixturevalue("gated")
     if request.param == "ensemble":
         return joined(
             cross=make_encoder("cross-encoder", tiny_roberta),

@@ -14,9 +14,10 @@ import kpa_ray
 from kpa_ray import cluster
 from kpa_ray.errors import TrainingError
 from kpa_ray.learning.dataset import prepare
-from kpa_ray.learning.events import Finished, Started, Stepped, Validated
+from kpa_ray.learning.events import Finished, Stage, Started, Stepped, Validated
 from kpa_ray.learning.loop import Job, Loop
 from kpa_ray.matchers import hub
+from kpa_ray.matchers.manifest import holds_only_a_model
 from kpa_ray.train import train
 from tests import commands, network
 from tests.tiny_models import recipe
@@ -127,6 +128,25 @@ def test_a_killed_worker_is_replaced_and_training_resumes(two_workers, settings,
     assert not list(storage.iterdir())
 
 
+def test_one_run_builds_a_gated_ensemble(tiny_bert, tiny_roberta, sample, tmp_path):
+    shared = {"batch_size": 32, "lora_rank": 2, "frozen_layers": 1, "opposite_side": True}
+    shared |= {"joined_arguments": 0.1, "short_texts": 0.1, "off_topic": 0.1, "listwise_weight": 1}
+    settings = recipe(
+        tiny_roberta, kind="cross-encoder", screen=recipe(tiny_bert, **shared), **shared
+    )
+    events, out = [], tmp_path / "model"
+    trained = train(settings, sample, out=out, workers=2, gpus_per_worker=0, on_event=events.append)
+    assert of_type(Stage, events) == [Stage(1, 2, "bi-encoder"), Stage(2, 2, "cross-encoder")]
+    assert len({event.weights_hash for event in of_type(Finished, events)}) == 2
+    assert kpa_ray.evaluate(sample, "dev", model=out).map.strict == pytest.approx(trained.dev_map)
+    tables = sample / "arguments_dev.csv", sample / "key_points_dev.csv"
+    pairs = kpa_ray.match(*tables, out, members=True).pairs
+    assert 0 < pairs["cross_encoder_score"].count() < pairs["bi_encoder_score"].count()
+    assert holds_only_a_model(out)
+    for path in (*out.rglob("*.json"), out / "README.md"):
+        assert str(tiny_bert.parent) not in path.read_text("utf-8")
+
+
 def test_divergence_ends_the_run_at_once_and_leaves_nothing(tiny_bert, sample, tmp_path):
     events, free_gpus = [], []
 
@@ -151,5 +171,7 @@ def test_the_command_joins_a_cluster_and_reports(tiny_roberta, sample, tmp_path)
     )
     assert result.returncode == 0, result.stderr
     assert "Epoch 1: loss" in result.stderr
-    assert "arguments of train will be cut to the window of 32 tokens" in result.stderr
+    assert (
+        "arguments of train will be cut to the cross-encoder's window of 32 tokens" in result.stderr
+    )
     assert kpa_ray.load(tmp_path / "model").fingerprint in result.stdout.splitlines()[0]

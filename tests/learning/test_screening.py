@@ -1,0 +1,31 @@
+from dataclasses import replace
+
+from kpa_ray.learning.dataset import prepare
+from kpa_ray.learning.examples import Example
+from kpa_ray.learning.screening import hard_examples
+from kpa_ray.learning.team import Team
+from kpa_ray.matchers.overlap import OverlapMatcher
+from tests.tiny_models import recipe
+
+
+def test_a_cross_encoder_trains_on_the_matches_and_the_hardest_of_the_rest():
+    own = {"tin": 0, "red tin": 0, "zinc": 1, "red green": 0.3, "red tin lead": 0}
+    opposed = {"lead": 0, "green lead": 0}
+    offer = own | opposed
+    first = Example(0, 0, "", "red green blue", tuple(offer), tuple(offer.values()), len(opposed))
+    second = Example(1, 1, "", "other", ("one",), (0,))
+    third = replace(first, number=2, argument="tin gold iron")
+    chosen = hard_examples([first, second, third], OverlapMatcher(), 2, Team())
+    assert [(each.key_points, each.targets, each.opposed) for each in chosen] == [
+        (("red tin", "zinc", "red green", "green lead"), (0, 1, 0.3, 0), 1),
+        (("one",), (0,), 0),
+        (("tin", "red tin", "zinc", "lead"), (0, 0, 1, 0), 1),
+    ]
+
+
+def test_neither_encoder_trains_on_what_the_whole_is_calibrated_on(sample_train, sample_dev):
+    whole = recipe("base", kind="cross-encoder", screen=recipe("base", seed=5))
+    screen, cross = (prepare(sample_train, sample_dev, stage, whole) for stage in whole.stages)
+    held = {text for group in cross.held_out.pairing.groups() for text in group.arguments}
+    assert held
+    assert held.isdisjoint(each.argument for each in [*screen.examples, *cross.examples])

@@ -1,0 +1,148 @@
+"""What people expect of the default model, on sentences that are in no data set."""
+
+import pytest
+
+import kpa_ray
+
+CITY = "What should the city improve?"
+CLAIMS = [
+    "Traffic congestion is bad",
+    "Housing is too expensive",
+    "The city needs more green space",
+    "Public transport is unreliable",
+]
+LABELS = ["Traffic", "Housing costs", "Parks", "Public transport"]
+TRAFFIC, HOUSING, PARKS, TRANSPORT = range(4)
+ANSWERS = {
+    "The roads are gridlocked at rush hour": {TRAFFIC},
+    "I am stuck in jams for an hour every day": {TRAFFIC},
+    "We can no longer afford our rent": {HOUSING},
+    "Please plant trees and open more parks": {PARKS},
+    "My bus is late or cancelled most mornings": {TRANSPORT},
+}
+with_and_without_topic = pytest.mark.parametrize("has_topic", [True, False])
+
+
+def known_miss(reason):
+    return pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)
+
+
+@pytest.fixture(scope="module")
+def matched(default_model):
+    def match(expected, key_points, topic, has_topic=True):
+        """For each text, the positions of the key points that it matches."""
+        texts = list(expected)
+        result = kpa_ray.match(texts, key_points, default_model, topic=topic if has_topic else None)
+        flags = result.pairs["match"].to_numpy().reshape(len(texts), len(key_points))
+        return {
+            text: set(row.nonzero()[0].tolist()) for text, row in zip(texts, flags, strict=True)
+        }
+
+    return match
+
+
+@with_and_without_topic
+@pytest.mark.parametrize(
+    ("topic", "key_points", "pro", "con"),
+    [
+        (
+            "Schools should have uniforms",
+            ["Uniforms are cheaper than other clothes", "Uniforms are expensive"],
+            "Uniforms save parents money",
+            "Parents have to pay a fortune for uniforms",
+        ),
+        (
+            "Staff should work from home",
+            ["Remote work raises productivity", "Remote work lowers productivity"],
+            "I get far more done when I work at home",
+            "People get less done when they work at home",
+        ),
+        (
+            "We should build nuclear power plants",
+            ["Nuclear power is safe", "Nuclear power is dangerous"],
+            "Modern reactors have an excellent safety record",
+            "One reactor accident could kill thousands",
+        ),
+    ],
+)
+def test_for_and_against(matched, topic, key_points, pro, con, has_topic):
+    expected = {pro: {0}, con: {1}}
+    assert matched(expected, key_points, topic, has_topic) == expected
+
+
+@with_and_without_topic
+def test_the_other_side_is_no_match_when_it_is_all_there_is(matched, has_topic):
+    expected = {"Uniforms save parents money": set(), "A blazer costs a week's wages": {0}}
+    key_points = ["Uniforms are expensive", "Uniforms limit self-expression"]
+    assert matched(expected, key_points, "Schools should have uniforms", has_topic) == expected
+
+
+@with_and_without_topic
+@pytest.mark.parametrize("key_points", [CLAIMS, LABELS, CLAIMS[:1]])
+def test_none_of_these(matched, key_points, has_topic):
+    texts = ["n/a", "no comment", "Nothing", "???", "My cat likes tuna", "The library is lovely"]
+    expected = {text: set() for text in texts}
+    assert matched(expected, key_points, CITY, has_topic) == expected
+
+
+@with_and_without_topic
+@pytest.mark.parametrize("key_points", [CLAIMS, LABELS])
+def test_several_at_once(matched, key_points, has_topic):
+    expected = {
+        "Traffic is terrible and housing is too expensive": {TRAFFIC, HOUSING},
+        "House prices are out of reach. The buses never come on time.": {HOUSING, TRANSPORT},
+        "We need more parks, and something must be done about the congestion": {PARKS, TRAFFIC},
+    }
+    assert matched(expected, key_points, CITY, has_topic) == expected
+
+
+@with_and_without_topic
+def test_a_near_duplicate_takes_no_match_away(matched, has_topic):
+    duplicates = [
+        "There is too much traffic congestion",
+        "Housing costs too much",
+        "The city should have more parks and green areas",
+        "Public transport cannot be relied on",
+    ]
+    found = matched(ANSWERS, [*CLAIMS, *duplicates], CITY, has_topic)
+    assert {text: {k for k in found[text] if k < len(CLAIMS)} for text in found} == ANSWERS
+
+
+@with_and_without_topic
+def test_fifty_unrelated_key_points_take_no_match_away(matched, has_topic):
+    things = "Chess,Opera,Knitting,Astronomy,Baking,Poetry,Surfing,Pottery,Algebra,Origami"
+    claims = "is relaxing,takes talent,should be taught early,is overrated,improves memory"
+    unrelated = [f"{thing} {claim}" for thing in things.split(",") for claim in claims.split(",")]
+    assert matched(ANSWERS, [*CLAIMS, *unrelated], CITY, has_topic) == ANSWERS
+
+
+@pytest.mark.parametrize(
+    ("key_points", "has_topic"),
+    [
+        (CLAIMS, True),
+        (CLAIMS, False),
+        (LABELS, True),
+        pytest.param(
+            LABELS, False, marks=known_miss("labels without a topic miss distant wording")
+        ),
+    ],
+)
+def test_paraphrases_in_either_case(matched, key_points, has_topic):
+    expected = ANSWERS | {text.upper(): ANSWERS[text] for text in ANSWERS}
+    assert matched(expected, key_points, CITY, has_topic) == expected
+
+
+@with_and_without_topic
+@pytest.mark.parametrize("key_points", [CLAIMS, LABELS])
+def test_one_word_answers(matched, key_points, has_topic):
+    expected = {"Traffic": {TRAFFIC}, "HOUSING": {HOUSING}}
+    assert matched(expected, key_points, CITY, has_topic) == expected
+
+
+@known_miss("one word is often too little for a key point that does not contain it")
+@pytest.mark.parametrize(
+    ("word", "key_points", "position"),
+    [("Rents", CLAIMS, HOUSING), ("Parks", CLAIMS, PARKS), ("Congestion", LABELS, TRAFFIC)],
+)
+def test_one_word_answers_in_other_words(matched, word, key_points, position):
+    assert matched([word], key_points, CITY) == {word: {position}}
