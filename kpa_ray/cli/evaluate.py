@@ -79,7 +79,7 @@ def _show_overall(result: Evaluation) -> None:
 def _show_topics(result: Evaluation) -> None:
     table = terminal.new_table()
     table.add_column("Topic (strict)", overflow="fold")
-    for heading in ("mAP", "Leaderb.", "Prec.", "Recall", "F1", "Share e."):
+    for heading in ("mAP", "Lead.", "Prec.", "Rec.", "F1", "Share"):
         table.add_column(heading, no_wrap=True)
     for topic, figures in result.topics.items():
         cells = (_figure(figures, name, "strict", 3, name == "map") for name in METRIC_TITLES)

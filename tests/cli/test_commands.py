@@ -63,7 +63,7 @@ def test_members_scores_are_shown_and_written(run, write):
     read, skipped = map(json.loads, Path("o.jsonl").read_text().splitlines())
     assert skipped["cross_encoder_score"] is None
     assert skipped["bi_encoder_score"] < 0.5 < read["bi_encoder_score"]
-    assert f"{read['cross_encoder_score']:.2f}," in result.out
+    assert f"{read['cross_encoder_score']:.2f})" in result.out
     assert "-exhaustive)" in run(*command, "all.csv", "--exhaustive").out
     assert pd.read_csv("all.csv")["cross_encoder_score"].notna().all()
     assert "no room for --members" in run(*command, "o.json").err
