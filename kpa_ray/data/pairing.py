@@ -61,13 +61,13 @@ class Pairing:
         """The key points that a block is not offered only because they take the other side."""
         stance = self.arguments[block.arguments[0]].stance
         topic = self.key_points[block.key_points[0]].topic_key
-        offered = {normalise(self.key_points[index].text) for index in block.key_points}
+        left_out = {"", *(normalise(self.key_points[index].text) for index in block.key_points)}
         return [
             index
             for index, entry in enumerate(self.key_points)
             if entry.stance * stance < 0
             and entry.topic_key == topic
-            and normalise(entry.text) not in {"", *offered}
+            and normalise(entry.text) not in left_out
         ]
 
     def warn_of_skipped(self) -> None:

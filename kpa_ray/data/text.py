@@ -5,6 +5,7 @@ import unicodedata
 from typing import Final
 
 NORMALISATION: Final = "nfkc-casefold"
+WORD = re.compile(r"\w+(?:['-]\w+)*")
 
 _INVISIBLE = re.compile(r"[\u00ad\u200b\u2060\ufeff]")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")

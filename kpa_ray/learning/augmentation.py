@@ -7,19 +7,18 @@ import numpy as np
 
 from kpa_ray.data import wordnet
 from kpa_ray.data.stop_words import NEGATIONS, STOP_WORDS
-from kpa_ray.data.text import normalise
+from kpa_ray.data.text import WORD, normalise
 from kpa_ray.learning.recipe import Recipe
 
 Thesaurus = Mapping[str, tuple[str, ...]]
 
-_WORD = re.compile(r"\w+(?:['-]\w+)*")
 # A word's rarer senses seldom fit the sentence.
 _SENSES = 2
 
 
 def build_thesaurus(texts: Iterable[str]) -> Thesaurus:
     """Looked up once, before training, so that the workers need no WordNet."""
-    words = {word for text in set(texts) for word in _WORD.findall(normalise(text))} - STOP_WORDS
+    words = {word for text in set(texts) for word in WORD.findall(normalise(text))} - STOP_WORDS
     found = {word: tuple(sorted(wordnet.synonyms(word, _SENSES))) for word in words}
     return {word: synonyms for word, synonyms in found.items() if synonyms}
 
@@ -37,5 +36,5 @@ def alter(text: str, recipe: Recipe, thesaurus: Thesaurus, random: np.random.Gen
             return thesaurus[word][random.integers(len(thesaurus[word]))]
         return word
 
-    altered = normalise(_WORD.sub(replacement, normalise(text)))
-    return altered if _WORD.search(altered) else text
+    altered = normalise(WORD.sub(replacement, normalise(text)))
+    return altered if WORD.search(altered) else text

@@ -3,7 +3,6 @@
 Their labels follow from those of the examples that they are made of.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,11 +12,10 @@ import numpy as np
 from nltk.stem.snowball import EnglishStemmer
 
 from kpa_ray.data.stop_words import STOP_WORDS
-from kpa_ray.data.text import normalise
+from kpa_ray.data.text import WORD, normalise
 from kpa_ray.learning.examples import MATCH, Example, by_block
 from kpa_ray.learning.recipe import Recipe
 
-_WORD = re.compile(r"\w+(?:['-]\w+)*")
 _JOINTS = (". ", " and ", ", and ", ". also, ", ", plus ", "; ", ", ")
 _LABEL_WORDS = 2
 # A word stands for a key point if it is this much more frequent in its matches than elsewhere.
@@ -105,7 +103,7 @@ def _keywords(members: list[Example]) -> dict[str, list[str]]:
     stem = cache(EnglishStemmer().stem)
 
     def stems(text: str) -> set[str]:
-        return set(map(stem, _WORD.findall(normalise(text))))
+        return set(map(stem, WORD.findall(normalise(text))))
 
     key_points = dict.fromkeys(each.key_points[c] for each in members for c in each.own_side)
     uses = Counter(term for text in [members[0].topic, *key_points] for term in stems(text))
@@ -118,7 +116,7 @@ def _keywords(members: list[Example]) -> dict[str, list[str]]:
 
     keywords = {}
     for key_point in key_points:
-        words = dict.fromkeys(_WORD.findall(normalise(key_point)))
+        words = dict.fromkeys(WORD.findall(normalise(key_point)))
         lifts = {w: lift(w, key_point) for w in words if w not in STOP_WORDS and uses[stem(w)] == 1}
         best = sorted(lifts, key=lifts.__getitem__, reverse=True)[:_LABEL_WORDS]
         if best and lifts[best[0]] >= _LEAST_LIFT:
