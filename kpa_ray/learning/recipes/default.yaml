@@ -1,12 +1,12 @@
 # The bundled model `default`: a bi-encoder and overlap screen the pairs, and RoBERTa reads the
-# plausible ones. On ArgKP, about an hour on two cores.
+# plausible ones. On ArgKP, about 80 minutes on two cores.
 kind: cross-encoder
 base_model: cross-encoder/stsb-roberta-base
 base_revision: d576534b67143e2c70ee9966d7fdbf5835728d13
 use_topic: false
 lora_rank: 16
-frozen_layers: 4
-label_strategy: soft
+frozen_layers: 2
+label_strategy: skip
 opposite_side: true
 joined_arguments: 0.1
 short_texts: 0.08
@@ -14,7 +14,7 @@ off_topic: 0.02
 listwise_weight: 0.5
 epochs: 1
 batch_size: 10
-learning_rate: 3.0e-4
+learning_rate: 4.0e-4
 dropout: 0.0
 
 screen:
@@ -30,7 +30,7 @@ screen:
   off_topic: 0.03
   topic_dropout: 0.15
   listwise_weight: 1.0
-  epochs: 1
+  epochs: 2
   batch_size: 24
-  learning_rate: 4.0e-4
+  learning_rate: 3.0e-4
   dropout: 0.0
