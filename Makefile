@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 SAMPLE := kpa_ray/bundled/sample
 
-.PHONY: install demo test lint behaviour
+.PHONY: install demo test drills lint behaviour
 
 install: $(INSTALLED)
 
@@ -19,6 +19,9 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest $(ARGS)
+
+drills: $(INSTALLED)
+	$(BIN)/pytest -m drill $(ARGS)
 
 behaviour: $(INSTALLED)
 	$(BIN)/python benchmarks/behaviour.py $(ARGS)

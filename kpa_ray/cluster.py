@@ -16,9 +16,10 @@ from pathlib import Path
 
 import ray
 from ray._private import ray_constants
+from ray._private.utils import get_num_cpus
 from ray.util.placement_group import placement_group, remove_placement_group
 
-from kpa_ray.errors import KpaError, TrainingError, counted, first_line, quoted
+from kpa_ray.errors import KpaError, NoRoom, counted, first_line, quoted
 
 logger = logging.getLogger(__name__)
 
@@ -44,15 +45,32 @@ class Workers:
 @contextmanager
 def connect(address: str | None = None) -> Iterator[None]:
     """Use the Ray that this process has, else join `address` or RAY_ADDRESS, else start one."""
-    address = address or os.environ.get("RAY_ADDRESS")
     if ray.is_initialized():
         yield
-    elif address and address != "local":
+    elif address := _cluster_address(address):
         with _joined(address):
             yield
     else:
         with local_ray():
             yield
+
+
+def is_to_be_started(address: str | None) -> bool:
+    """Whether `connect` would start a Ray of this machine alone."""
+    return not ray.is_initialized() and not _cluster_address(address)
+
+
+def check_request(
+    workers: int, gpus_per_worker: float | None, address: str | None, wait_minutes: float
+) -> None:
+    """Refuse what can be refused without the seconds that it takes to start Ray."""
+    if workers < 1:
+        raise KpaError(f"--workers is {workers}. At least 1 is needed.")
+    if not 0 <= wait_minutes < math.inf:
+        raise KpaError(f"--wait is {wait_minutes:g}. Give a number of minutes, from 0 up.")
+    requested_gpus(gpus_per_worker)
+    if is_to_be_started(address):
+        _check_cpus(workers, int(get_num_cpus(override_docker_cpu_warning=True)))
 
 
 @contextmanager
@@ -73,7 +91,7 @@ def local_ray(**resources: int) -> Iterator[None]:
         # Packages installed with `pip install --user` are found through the home folder too.
         private_home = dict.fromkeys(real_home, home) | {"PYTHONUSERBASE": site.getuserbase()}
         try:
-            with _environment(private_home):
+            with environment(private_home):
                 ray.init(
                     address="local",
                     include_dashboard=False,
@@ -90,14 +108,6 @@ def local_ray(**resources: int) -> Iterator[None]:
 def is_on_loopback() -> bool:
     """Whether this is a Ray that no other node can join."""
     return ipaddress.ip_address(ray.util.get_node_ip_address()).is_loopback
-
-
-def fits_here(workers: Workers) -> bool:
-    """Whether this machine is the only node, and is large enough for the workers."""
-    total = ray.cluster_resources()
-    return sum(node["Alive"] for node in ray.nodes()) == 1 and all(
-        amount * workers.count <= total.get(name, 0) for name, amount in workers.resources().items()
-    )
 
 
 def size_workers(
@@ -119,11 +129,7 @@ def size_workers(
     if wanted is None:
         wanted = float(any(gpus) and not unusable)
     if is_on_loopback():
-        if count > sum(cpus):
-            raise KpaError(
-                f"{count} workers need a CPU each, and this machine has {sum(cpus)}. "
-                "Lower --workers, or join a cluster with --address."
-            )
+        _check_cpus(count, sum(cpus))
         if wanted and count > sum(gpus) * math.floor(1 / wanted):
             raise KpaError(
                 f"{counted(count, 'worker')} with {wanted:g} GPU each cannot run on the "
@@ -132,8 +138,14 @@ def size_workers(
             )
     if wanted and not unusable:
         return Workers(count, 1, wanted)
+    return Workers(count, cpus_each(count), wanted)
+
+
+def cpus_each(count: int) -> int:
+    """The most CPUs that each of so many workers can have on one node, and at least 1."""
+    cpus = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
     fitting = (n for n in range(max(cpus), 0, -1) if sum(each // n for each in cpus) >= count)
-    return Workers(count, next(fitting, 1), wanted)
+    return next(fitting, 1)
 
 
 def requested_gpus(gpus_per_worker: float | None) -> float | None:
@@ -163,13 +175,26 @@ def wait_for(workers: Workers, minutes: float) -> None:
             if request.wait(timeout_seconds=1):
                 return
         free = ray.available_resources()
-        raise TrainingError(
+        raise NoRoom(
             f"After {minutes:g} minutes the cluster has no room for {workers}: "
             f"{free.get('CPU', 0):g} CPUs and {free.get('GPU', 0):g} GPUs are free. "
             "Lower --workers or --gpus-per-worker, add nodes, or raise --wait."
         )
     finally:
         remove_placement_group(request)
+
+
+def _check_cpus(workers: int, cpus: int) -> None:
+    if workers > cpus:
+        raise KpaError(
+            f"{workers} workers need a CPU each, and this machine has {cpus}. "
+            "Lower --workers, or join a cluster with --address."
+        )
+
+
+def _cluster_address(address: str | None) -> str | None:
+    address = address or os.environ.get("RAY_ADDRESS")
+    return None if address == "local" else address
 
 
 @contextmanager
@@ -202,7 +227,7 @@ def _on_loopback(values: Mapping[str, str]) -> Iterator[None]:
 
     clusters_enabled = ray_constants.ENABLE_RAY_CLUSTER
     try:
-        with _environment({**values, ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}):
+        with environment({**values, ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}):
             ray_constants.ENABLE_RAY_CLUSTER = False
             reread_authentication()
             yield
@@ -212,7 +237,7 @@ def _on_loopback(values: Mapping[str, str]) -> Iterator[None]:
 
 
 @contextmanager
-def _environment(values: Mapping[str, str]) -> Iterator[None]:
+def environment(values: Mapping[str, str]) -> Iterator[None]:
     before = {name: os.environ.get(name) for name in values}
     os.environ.update(values)
     try:

@@ -15,6 +15,10 @@ class TrainingError(KpaError):
     """Training began with valid input and could not finish."""
 
 
+class NoRoom(TrainingError):
+    """The cluster did not find the resources for the workers in time."""
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

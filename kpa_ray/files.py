@@ -40,7 +40,7 @@ def new_file(path: Path) -> Iterator[Path]:
     target = path.resolve()
     draft = _hidden_sibling(target, "draft")
     try:
-        with _writing(path):
+        with writing(path):
             target.parent.mkdir(parents=True, exist_ok=True)
             yield draft
             if target.exists():
@@ -62,24 +62,20 @@ def new_folder(
 
     Even with `overwrite`, a folder is replaced only if `is_earlier_work` recognises it.
     """
-    target = path.resolve()
-    _check_creatable(target)
-    with _writing(path):
-        target.parent.mkdir(parents=True, exist_ok=True)
-    with _locked(target):
-        _check_replaceable(target, overwrite, is_earlier_work, inputs)
+    with locked_folder(path) as target:
+        check_replaceable(target, overwrite, is_earlier_work, inputs)
         # Under the lock, a draft that is already there was left by a run that was killed.
         draft = target.with_name(f".{target.name}.draft")
         shutil.rmtree(draft, ignore_errors=True)
         try:
-            with _writing(path):
+            with writing(path):
                 draft.mkdir()
             yield draft
             try:
                 # Hours may have passed since the first look.
-                _check_replaceable(target, overwrite, is_earlier_work, inputs)
-                with _writing(path):
-                    _swap(draft, target)
+                check_replaceable(target, overwrite, is_earlier_work, inputs)
+                with writing(path):
+                    swap_in(draft, target)
             except KpaError as error:
                 kept = draft.rename(target.with_name(f"{target.name}-{uuid.uuid4().hex[:8]}"))
                 raise KpaError(f"{error} The new work is in {kept}.") from error
@@ -87,7 +83,18 @@ def new_folder(
             shutil.rmtree(draft, ignore_errors=True)
 
 
-def _swap(draft: Path, target: Path) -> None:
+@contextmanager
+def locked_folder(path: Path) -> Iterator[Path]:
+    """Keep other runs from writing `path`, which need not exist yet. Yields its real place."""
+    target = path.resolve()
+    _check_creatable(target)
+    with writing(path):
+        target.parent.mkdir(parents=True, exist_ok=True)
+    with _locked(target):
+        yield target
+
+
+def swap_in(draft: Path, target: Path) -> None:
     earlier = _hidden_sibling(target, "earlier")
     if target.exists():
         target.rename(earlier)
@@ -100,7 +107,7 @@ def _swap(draft: Path, target: Path) -> None:
     shutil.rmtree(earlier, ignore_errors=True)
 
 
-def _check_replaceable(
+def check_replaceable(
     path: Path, overwrite: bool, is_earlier_work: Callable[[Path], bool], inputs: Iterable[Path]
 ) -> None:
     if not path.exists():
@@ -133,7 +140,7 @@ def _check_creatable(path: Path) -> None:
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
     lock = FileLock(path.with_name(f".{path.name}.lock"))
-    with _writing(path):
+    with writing(path):
         try:
             lock.acquire(blocking=False)
         except Timeout:
@@ -150,7 +157,7 @@ def _locked(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -86,7 +86,7 @@ def match(
         skipped=_skipped_table(pairing),
     )
     if out is not None:
-        export.write_pairs(result.pairs, out)
+        export.write_table(result.pairs, out)
     return result
 
 

@@ -20,6 +20,10 @@ def isolated_environment(tmp_path_factory):
         patch.delenv("KPA_RAY_GPUS_PER_WORKER", raising=False)
         patch.setenv("KPA_RAY_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("KPA_RAY_ARGKP_URL", "http://127.0.0.1:9")
+        # For the local S3 server. Without the last, clients ask the cloud's metadata address.
+        patch.setenv("AWS_ACCESS_KEY_ID", "test")
+        patch.setenv("AWS_SECRET_ACCESS_KEY", "test")
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         yield
 
 
@@ -76,6 +80,15 @@ def wordnet():
         if os.environ.get("CI"):
             raise
         pytest.skip(str(error))
+
+
+@pytest.fixture(scope="module")
+def shared_ray():
+    from kpa_ray import cluster
+
+    # The GPU is only a number that Ray schedules by, unless the machine has a real one.
+    with cluster.local_ray(num_cpus=2, num_gpus=1):
+        yield
 
 
 @pytest.fixture(scope="session")

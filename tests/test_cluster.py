@@ -80,7 +80,6 @@ class TestLocalRay:
 
     def test_waiting_says_what_for_and_ends(self, caplog):
         caplog.set_level("INFO", "kpa_ray")
-        assert cluster.fits_here(Workers(2, 1, 1)) and not cluster.fits_here(Workers(3, 1, 1))
         with pytest.raises(KpaError, match="no room for 3 workers with 1 CPU and 1 GPU each"):
             cluster.wait_for(Workers(3, 1, 1), minutes=0.01)
         assert "Waiting up to 0.01 minutes" in caplog.text

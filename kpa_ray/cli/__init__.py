@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from kpa_ray.cli import data, evaluate, match, terminal, train
+from kpa_ray.cli import data, evaluate, match, terminal, train, tune
 from kpa_ray.errors import KpaError, TrainingError
 from kpa_ray.version import __version__
 
@@ -19,6 +19,7 @@ app = typer.Typer(
 app.command()(match.match)
 app.command()(evaluate.evaluate)
 app.command()(train.train)
+app.command()(tune.tune)
 app.add_typer(data.app, name="data")
 
 

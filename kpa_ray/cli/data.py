@@ -1,20 +1,24 @@
 """kpa-ray data"""
 
 import json
+import shlex
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from kpa_ray.cli import options, terminal
-from kpa_ray.errors import KpaError
+from kpa_ray.errors import KpaError, counted
+from kpa_ray.files import user_path
 
 if TYPE_CHECKING:
     from kpa_ray.data.columns import Columns
     from kpa_ray.data.statistics import Statistics
 
-app = typer.Typer(no_args_is_help=True, help="Get and check labelled data.", rich_markup_mode=None)
+app = typer.Typer(
+    no_args_is_help=True, help="Get, split and check labelled data.", rich_markup_mode=None
+)
 
 
 @app.command()
@@ -66,6 +70,58 @@ def check(
         table.add_row(title, *(split[title] for split in described))
     terminal.results.print(table)
     terminal.say("Lengths are in characters.")
+
+
+@app.command()
+@options.with_column_flags
+def split(
+    table: Annotated[
+        Path,
+        typer.Argument(
+            metavar="TABLE",
+            help="A row for each pair, with a label; or for each answer, with its codes.",
+        ),
+    ],
+    *,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write, for --data.")],
+    key_points: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A codebook, whose ids or texts the codes are."),
+    ] = None,
+    separator: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="What divides codes. By default ; or | or a new line."),
+    ] = None,
+    topic: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The topic, if there is no such column.")
+    ] = None,
+    dev: Annotated[float, typer.Option(metavar="SHARE", help="The share for dev.")] = 0.2,
+    test: Annotated[float, typer.Option(metavar="SHARE", help="The share for test, or 0.")] = 0.1,
+    by: Annotated[
+        Literal["topic", "argument"] | None,
+        typer.Option(help="What stays whole. By default topics, if there are eight or more."),
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Another gives another split.")] = 0,
+    overwrite: options.Overwrite = False,
+    label_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column with the pairs' labels.")
+    ] = None,
+    columns: "Columns",
+) -> None:
+    """Divide one labelled table into the train, dev and test tables that --data takes."""
+    from kpa_ray.data.coded import Coding
+    from kpa_ray.data.splitting import Plan, split_table
+
+    coding = Coding(key_points and user_path(key_points), separator, label_column, topic)
+    plan = Plan(dev, test, by, seed)
+    unit, splits = split_table(user_path(table), user_path(out), coding, plan, columns, overwrite)
+    terminal.say(f"Wrote {out}, split by {unit}.")
+    for each in splits:
+        terminal.say(
+            f"{each.name}: {counted(len(each.pairing.arguments), 'argument')} and "
+            f"{counted(len(each.labels), 'labelled pair')}, {sum(each.labels.values()):,} matching."
+        )
+    terminal.say(f"Next: kpa-ray tune --data {shlex.quote(str(out))}")
 
 
 def _described(split: "Statistics") -> dict[str, str]:

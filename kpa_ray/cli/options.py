@@ -24,6 +24,19 @@ Exhaustive = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print every figure as JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier work in the folder.")]
+Workers = Annotated[int, Option(metavar="N", help="Workers that share each batch.")]
+GpusPerWorker = Annotated[
+    float | None,
+    Option(
+        metavar="G",
+        help="From 0 to 1. By default KPA_RAY_GPUS_PER_WORKER, or else 1 if there are GPUs.",
+    ),
+]
+Address = Annotated[
+    str | None,
+    Option(metavar="HOST:PORT", help="A cluster to join. By default RAY_ADDRESS, or else none."),
+]
+Wait = Annotated[float, Option(metavar="MINUTES", help="How long to wait for room on the cluster.")]
 
 _COLUMN_HELP = {
     "argument": "The column with the arguments' text.",

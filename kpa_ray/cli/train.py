@@ -22,27 +22,14 @@ def train(
     *,
     out: Annotated[Path, Option(metavar="DIR", help="The model folder to write.")],
     data: options.Data = None,
-    workers: Annotated[int, Option(metavar="N", help="Workers that share each batch.")] = 1,
-    gpus_per_worker: Annotated[
-        float | None,
-        Option(
-            metavar="G",
-            help="From 0 to 1. By default KPA_RAY_GPUS_PER_WORKER, or else 1 if there are GPUs.",
-        ),
-    ] = None,
-    address: Annotated[
-        str | None,
-        Option(
-            metavar="HOST:PORT", help="A cluster to join. By default RAY_ADDRESS, or else none."
-        ),
-    ] = None,
+    workers: options.Workers = 1,
+    gpus_per_worker: options.GpusPerWorker = None,
+    address: options.Address = None,
     storage: Annotated[
         str | None,
         Option(metavar="PLACE", help="On a cluster: a shared folder or a URI for checkpoints."),
     ] = None,
-    wait: Annotated[
-        float, Option(metavar="MINUTES", help="How long to wait for room on the cluster.")
-    ] = 15,
+    wait: options.Wait = 15,
     overwrite: options.Overwrite = False,
     columns: "Columns",
 ) -> None:
@@ -65,7 +52,7 @@ def train(
         )
     terminal.say(
         f"Wrote the model {trained.folder} ({trained.fingerprint}): epoch {trained.best_epoch}, "
-        f"strict mAP {trained.dev_map:.4f} on dev, threshold {trained.threshold:.2f}."
+        f"{trained.metric} {trained.dev_map:.4f} on dev, threshold {trained.threshold:.2f}."
     )
     folder = shlex.quote(str(out.absolute()))
     terminal.say(f"Next: kpa-ray match ARGUMENTS KEY_POINTS --model {folder}")
@@ -94,6 +81,6 @@ class _Display:
                 self._bar.update(event.step, self._steps, title)
             case Validated():
                 terminal.note(
-                    f"Epoch {event.epoch}: loss {event.loss:.3f}, strict mAP {event.dev_map:.4f} "
-                    f"on dev{', the best so far' if event.is_best else ''}."
+                    f"Epoch {event.epoch}: loss {event.loss:.3f}, {event.metric} "
+                    f"{event.dev_map:.4f} on dev{', the best so far' if event.is_best else ''}."
                 )

@@ -64,12 +64,16 @@ def read_entries(
     for name in columns.ignore:
         if not any(has_column(table.header, [name]) for table in tables):
             logger.warning("Neither table has a column %s to ignore.", quoted(name))
-    if topic and all(_shared_column(table, "topic", columns) is not None for table in tables):
+    if topic and all(shared_column(table, "topic", columns) is not None for table in tables):
         logger.warning("--topic is not used: both tables have a topic column.")
     return (
         _entries(tables[0], "argument", "arg_id", columns, topic or ""),
         _entries(tables[1], "key_point", "key_point_id", columns, topic or ""),
     )
+
+
+def key_point_entries(table: Table, columns: Columns) -> list[Entry]:
+    return _entries(table, "key_point", "key_point_id", columns, "")
 
 
 def _read(source: TextSource, role: str, columns: Columns) -> Table:
@@ -86,7 +90,7 @@ def _read(source: TextSource, role: str, columns: Columns) -> Table:
     return table
 
 
-def _shared_column(table: Table, role: str, columns: Columns) -> int | None:
+def shared_column(table: Table, role: str, columns: Columns) -> int | None:
     return find_column(table, [*names_for(role, columns), role], columns.ignore)
 
 
@@ -95,8 +99,8 @@ def _entries(table: Table, role: str, id_role: str, columns: Columns, topic: str
     id_at = find_column(table, names_for(id_role, columns), columns.ignore)
     if id_at is None and (named := getattr(columns, id_role)):
         raise missing_column(table, named, f"Correct {flag(id_role)}.")
-    topic_at = _shared_column(table, "topic", columns)
-    stance_at = _shared_column(table, "stance", columns)
+    topic_at = shared_column(table, "topic", columns)
+    stance_at = shared_column(table, "stance", columns)
     if topic_at == text_at or (
         topic_at is not None and not any(row.cells[topic_at].strip() for row in table.rows)
     ):
@@ -110,7 +114,7 @@ def _entries(table: Table, role: str, id_role: str, columns: Columns, topic: str
             id=str(position) if id_at is None else row.cells[id_at].strip(),
             text=row.cells[text_at],
             topic=(topic if topic_at is None else row.cells[topic_at]).strip(),
-            stance=NO_STANCE if stance_at is None else _stance(row.cells[stance_at], place),
+            stance=NO_STANCE if stance_at is None else read_stance(row.cells[stance_at], place),
             place=place,
         )
         # A row with neither an id nor a text is skipped later, like any empty text.
@@ -128,7 +132,7 @@ def _entries(table: Table, role: str, id_role: str, columns: Columns, topic: str
     return entries
 
 
-def _stance(cell: str, place: str) -> int:
+def read_stance(cell: str, place: str) -> int:
     try:
         return _STANCES[cell.strip().casefold()]
     except KeyError:

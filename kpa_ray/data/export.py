@@ -43,9 +43,9 @@ def check_fits(path: Path, pairing: Pairing) -> None:
                 )
 
 
-def write_pairs(pairs: pd.DataFrame, path: Path) -> None:
+def write_table(frame: pd.DataFrame, path: Path) -> None:
     with new_file(path) as draft:
-        _WRITERS[path.suffix.lower()](pairs, draft)
+        _WRITERS[path.suffix.lower()](frame, draft)
 
 
 def _check_unique_ids(path: Path, entries: Iterable[Entry]) -> None:

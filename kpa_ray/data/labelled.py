@@ -23,7 +23,8 @@ Pair = tuple[int, int]
 
 SPLITS = ("train", "dev", "test")
 TABLES = ("arguments", "key_points", "labels")
-_LABELS = {
+TRUSTED_MATCHED_ARGUMENTS = 100
+LABELS = {
     **dict.fromkeys(["1", "1.0", "yes", "true"], True),
     **dict.fromkeys(["0", "0.0", "no", "false"], False),
     "": None,
@@ -76,6 +77,18 @@ class Split:
                 "mAP leaves out %s of %s: it needs at least two in a topic and stance.",
                 counted(lone, "argument"),
                 self.name,
+            )
+
+    def warn_if_too_small(self) -> None:
+        """For a split that is to choose between models."""
+        matched = len({argument for (argument, _), label in self.labels.items() if label})
+        if matched < TRUSTED_MATCHED_ARGUMENTS:
+            logger.warning(
+                "The %s split is too small to trust: it has %s with a match, and below %d chance "
+                "does much to decide which model looks best. Label more texts if you can.",
+                self.name,
+                counted(matched, "argument"),
+                TRUSTED_MATCHED_ARGUMENTS,
             )
 
     def digest(self) -> str:
@@ -201,12 +214,12 @@ def _read_labels(source: TableSource, finder: PairFinder) -> dict[Pair, bool]:
                     f"{row.place} has a label for the unknown {noun} id {quoted(name)}. "
                     f"Correct the id, or add that {noun} to its table."
                 )
-        if row.value.casefold() not in _LABELS:
+        if row.value.casefold() not in LABELS:
             raise KpaError(
                 f"{row.place} has the label {quoted(row.value)}. "
                 "Use 1 for a match, 0 for no match, or leave it blank for undecided."
             )
-        label, pair = _LABELS[row.value.casefold()], finder.find(row)
+        label, pair = LABELS[row.value.casefold()], finder.find(row)
         if label is None:
             continue
         if not finder.is_paired(pair):

@@ -1,7 +1,7 @@
 """What an evaluation returns."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 METRIC_TITLES = {
     "map": "mAP",
@@ -14,7 +14,27 @@ METRIC_TITLES = {
 METRICS = tuple(METRIC_TITLES)
 VIEWS = ("strict", "relaxed", "average")
 
+Objective = Literal[
+    "strict", "relaxed", "average", "leaderboard", "leaderboard-relaxed", "leaderboard-average"
+]
+
 T = TypeVar("T")
+
+
+def objective_value(objective: Objective, figures: dict[str, Any]) -> float:
+    metric, view = _place(objective)
+    return figures[metric][view]
+
+
+def objective_title(objective: Objective) -> str:
+    metric, view = _place(objective)
+    return f"{view} {'mAP' if metric == 'map' else 'leaderboard mAP'}"
+
+
+def _place(objective: Objective) -> tuple[str, str]:
+    if objective in VIEWS:
+        return "map", objective
+    return "leaderboard_map", objective.partition("-")[2] or "strict"
 
 
 class Interval(NamedTuple):

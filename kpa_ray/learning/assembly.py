@@ -11,7 +11,7 @@ from kpa_ray.data.pairing import Group
 from kpa_ray.errors import TrainingError
 from kpa_ray.evaluation.metrics import measure
 from kpa_ray.evaluation.predictions import from_scores
-from kpa_ray.evaluation.results import METRICS
+from kpa_ray.evaluation.results import METRICS, objective_value
 from kpa_ray.learning.calibration import Calibration, calibrate
 from kpa_ray.learning.dataset import TrainingData
 from kpa_ray.learning.recipe import Recipe
@@ -37,10 +37,8 @@ class Candidate(BaseModel):
     loss: float
     calibration: Calibration | None
     dev: dict[str, Any] = {}
-
-    @property
-    def dev_map(self) -> float:
-        return self.dev["map"]["strict"]
+    # The recipe's objective.
+    dev_map: float = 0
 
     @property
     def threshold(self) -> float:
@@ -74,6 +72,7 @@ def validate(
     scores = _finite_scores(team, candidate.matcher(members), pairing.groups())
     figures = measure(data.dev, from_scores(pairing, scores), candidate.threshold, 0).to_dict()
     candidate.dev = {name: figures[name] for name in METRICS}
+    candidate.dev_map = objective_value(recipe.objective, figures)
     return candidate
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import yaml
 
-from kpa_ray.evaluation.results import METRIC_TITLES
+from kpa_ray.evaluation.results import METRIC_TITLES, objective_title
 from kpa_ray.learning.assembly import Candidate
 from kpa_ray.learning.recipe import Recipe
 from kpa_ray.matchers.manifest import CARD_NAME
@@ -35,7 +35,7 @@ Made by kpa-ray {version} from {data}:
 ```
 
 {calibration}
-Epoch {epoch} of {epochs} of the {kind} had the best strict mAP on dev, and was kept.
+Epoch {epoch} of {epochs} of the {kind} had the best {objective} on dev, and was kept.
 
 ```yaml
 {recipe}```
@@ -75,6 +75,7 @@ def write_card(
         command=command,
         calibration=calibration,
         kind=recipe.kind,
+        objective=objective_title(recipe.objective),
         epoch=best.epoch,
         epochs=recipe.epochs,
         recipe=yaml.safe_dump(recipe.model_dump(), sort_keys=False),
@@ -87,6 +88,7 @@ def _members(recipe: Recipe) -> str:
     lines = [
         f"- A {stage.kind} over `{stage.base_model}`, trained "
         + (f"with LoRA at rank {stage.lora_rank}." if stage.lora_rank else "without an adapter.")
+        + (f" It started from the model `{stage.start_from}`." if stage.start_from else "")
         + (" It reads only the pairs that the others find plausible." if stage.screen else "")
         for stage in recipe.stages
     ]

@@ -15,7 +15,10 @@ class Stage:
 
 @dataclass(frozen=True)
 class Started:
-    """A worker has loaded the model. `steps_done` is above 0 when it resumes from a checkpoint."""
+    """A worker has loaded the model. `steps_done` is above 0 when it resumes from a checkpoint.
+
+    The run learns from `pairs`, whose targets add up to `matches`.
+    """
 
     rank: int
     workers: int
@@ -24,6 +27,8 @@ class Started:
     precision: str
     steps_done: int
     steps: int
+    pairs: int
+    matches: float
 
 
 @dataclass(frozen=True)
@@ -35,16 +40,18 @@ class Stepped:
     step: int
     loss: float
     examples: tuple[int, ...]
+    learning_rate: float
 
 
 @dataclass(frozen=True)
 class Validated:
-    """Sent by the first worker alone."""
+    """Sent by the first worker alone. `dev_map` is the recipe's objective, named by `metric`."""
 
     epoch: int
     loss: float
     dev_map: float
     is_best: bool
+    metric: str
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import math
 import os
+import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
@@ -11,21 +11,22 @@ import numpy as np
 import torch
 from torch import nn
 
+from kpa_ray.evaluation.results import objective_title
 from kpa_ray.learning import precision
 from kpa_ray.learning.assembly import Diverged, gather_members, validate
 from kpa_ray.learning.batches import epoch_batches
 from kpa_ray.learning.card import write_card
-from kpa_ray.learning.dataset import TrainingData
 from kpa_ray.learning.events import Finished, OnEvent, Started, Stepped, Validated
 from kpa_ray.learning.examples import Example
+from kpa_ray.learning.job import Job
 from kpa_ray.learning.losses import batch_loss
 from kpa_ray.learning.recipe import Recipe
-from kpa_ray.learning.screening import PackedScreen, Screen, hard_examples
+from kpa_ray.learning.screening import Screen, hard_examples
 from kpa_ray.learning.state import State
 from kpa_ray.learning.team import Team
 from kpa_ray.matchers.encoder import Encoder, Settings
 from kpa_ray.matchers.folder import encoder_class
-from kpa_ray.matchers.manifest import Base, write_manifest
+from kpa_ray.matchers.manifest import write_manifest
 
 # Called on every worker at the same steps, with a function that writes into an empty folder.
 OnCheckpoint = Callable[[Callable[[Path], None]], None]
@@ -33,34 +34,22 @@ OnCheckpoint = Callable[[Callable[[Path], None]], None]
 _MOST_GRADIENT_NORM = 1.0
 
 
-@dataclass(frozen=True)
-class Job:
-    recipe: Recipe
-    base: Base
-    data: TrainingData
-    # For the model card: the command that asked for this, and the name of the data.
-    command: str
-    data_name: str
-    screen: PackedScreen | None = None
-
-
-def new_encoder(recipe: Recipe, base: Base) -> Encoder:
+def new_encoder(job: Job) -> Encoder:
+    recipe, start = job.recipe, job.start
     torch.manual_seed(recipe.seed)
     settings = Settings(recipe.max_length, recipe.use_topic, regression=recipe.loss == "mse")
-    encoder = encoder_class(recipe.kind).from_base(
-        base, settings, recipe.lora_rank, recipe.frozen_layers
-    )
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        trained = start.trained.write(Path(name)) if start else None
+        encoder = encoder_class(recipe.kind).from_base(
+            job.base, settings, recipe.lora_rank, recipe.frozen_layers, trained
+        )
+    if start:
+        encoder.base = start.origin
     if recipe.dropout is not None:
         for module in encoder.modules():
             if isinstance(module, nn.Dropout):
                 module.p = recipe.dropout
     return encoder
-
-
-def pinned(recipe: Recipe, base: Base) -> Recipe:
-    """The recipe as a model folder records it."""
-    base = base.without_path()
-    return recipe.model_copy(update={"base_model": base.name, "base_revision": base.revision})
 
 
 class Loop:
@@ -76,7 +65,7 @@ class Loop:
         screen = Screen(job.screen) if job.screen else None
         if screen:
             self.examples = hard_examples(self.examples, screen, recipe.hard_negatives, self.team)
-        self.encoder = new_encoder(recipe, job.base).to(device).train()
+        self.encoder = new_encoder(job).to(device).train()
         self.members = gather_members(self.encoder, screen, recipe)
         trained = [weight for weight in self.encoder.parameters() if weight.requires_grad]
         optimiser = torch.optim.AdamW(
@@ -96,21 +85,24 @@ class Loop:
         """Train from wherever `state` stands, and leave the encoder at its best epoch."""
         state, team, recipe = self.state, self.team, self.recipe
         module = team.parallel(self.encoder)
-        hardware = str(self.device), precision.NAMES[self.dtype]
-        on_event(Started(team.rank, team.size, os.getpid(), *hardware, state.step, self.steps))
+        targets = [target for example in self.examples for target in example.targets]
+        worker = team.rank, team.size, os.getpid(), str(self.device), precision.NAMES[self.dtype]
+        on_event(Started(*worker, state.step, self.steps, len(targets), sum(targets)))
         for epoch in range(len(state.candidates) + 1, recipe.epochs + 1):
             first_step = sum(self.epoch_steps[: epoch - 1])
             for batch in self._batches(epoch)[state.step - first_step :]:
                 state.losses.append(self._step(module, batch))
                 seen = tuple(example.number for example in team.share(batch))
-                on_event(Stepped(team.rank, epoch, state.step, state.losses[-1], seen))
+                rate = state.optimiser.param_groups[0]["lr"]
+                on_event(Stepped(team.rank, epoch, state.step, state.losses[-1], seen, rate))
                 if state.step % recipe.checkpoint_steps == 0:
                     on_checkpoint(state.save)
             loss = fmean(state.losses[first_step:])
             candidate = validate(self.members, recipe, self.job.data, team, epoch, loss)
             state.add_candidate(candidate)
             if team.rank == 0:
-                on_event(Validated(epoch, loss, candidate.dev_map, state.best is candidate))
+                metric = objective_title(recipe.objective)
+                on_event(Validated(epoch, loss, candidate.dev_map, state.best is candidate, metric))
             if epoch < recipe.epochs:
                 on_checkpoint(state.save)
         on_event(Finished(team.rank, state.weights_hash()))
@@ -122,7 +114,7 @@ class Loop:
             {"epoch": each.epoch, "loss": each.loss, "dev_map": each.dev_map}
             for each in self.state.candidates
         ]
-        recipe = pinned(self.recipe, job.base)
+        recipe = job.recorded_recipe()
         manifest = best.matcher(self.members).save(folder)
         manifest = manifest.model_copy(
             update={

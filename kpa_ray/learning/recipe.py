@@ -1,22 +1,32 @@
 """Recipes: every choice that training makes, built in by name or read from YAML."""
 
-import difflib
 from pathlib import Path
 from typing import Any, Literal, Self
 
-import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from kpa_ray.data.tables import read_file
+from kpa_ray import bundled
+from kpa_ray.data.yaml_files import check_names, read_fields
 from kpa_ray.errors import KpaError, invalid_fields, listed, quoted
+from kpa_ray.evaluation.results import Objective
 from kpa_ray.files import StrPath, user_path
-from kpa_ray.matchers.manifest import EncoderKind, OverlapSteps
+from kpa_ray.matchers.manifest import EncoderKind, OverlapSteps, is_model_folder, read_manifest
 
 Sampling = Literal["none", "oversample", "undersample"]
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.yaml"))}
 # These say how to read the labels, or concern the whole run.
-_SHARED_WITH_SCREEN = ("label_strategy", "soft_target", "seed", "precision", "checkpoint_steps")
+_SHARED_WITH_SCREEN = (
+    "label_strategy",
+    "soft_target",
+    "seed",
+    "precision",
+    "checkpoint_steps",
+    "objective",
+    "start_from",
+)
+# These come with the weights of a model that a recipe starts from.
+_ARCHITECTURE = {"base_model", "base_revision", "lora_rank", "frozen_layers", "use_topic"}
 
 
 class Recipe(BaseModel):
@@ -27,6 +37,7 @@ class Recipe(BaseModel):
     kind: EncoderKind
     base_model: str = Field(min_length=1)
     base_revision: str | None = None
+    start_from: str | None = Field(default=None, min_length=1)
     max_length: int = Field(default=256, ge=16)
     use_topic: bool = True
     lora_rank: int | None = Field(default=None, ge=1)
@@ -51,6 +62,7 @@ class Recipe(BaseModel):
     warmup: float = Field(default=0.06, ge=0, le=1)
     weight_decay: float = Field(default=0.0, ge=0)
     dropout: float | None = Field(default=None, ge=0, lt=1)
+    objective: Objective = "strict"
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     seed: int = Field(default=0, ge=0, lt=2**32)
     checkpoint_steps: int = Field(default=200, ge=1)
@@ -97,50 +109,65 @@ def load_recipe(source: StrPath | Recipe) -> Recipe:
         raise KpaError(
             f"Unknown recipe {quoted(str(source), 200)}. Use {listed(BUILT_IN, 9)}, or a YAML file."
         )
+    return build_recipe(read_fields(path, "epochs: 2"), str(path))
+
+
+def build_recipe(fields: dict[Any, Any], source: str, parent: Recipe | None = None) -> Recipe:
+    """`source` names the fields in messages."""
     try:
-        return Recipe.model_validate(_resolve(_read_fields(path), {}, path))
+        return Recipe.model_validate(
+            _resolve(fields, parent.model_dump() if parent else {}, source)
+        )
     except ValidationError as error:
-        raise KpaError(f"{path} is not a valid recipe: {invalid_fields(error)}.") from None
+        raise KpaError(f"{source} is not a valid recipe: {invalid_fields(error)}.") from None
 
 
-def _resolve(fields: dict[Any, Any], inherited: dict[str, Any], path: Path) -> dict[str, Any]:
+def starting_folder(name: str) -> Path:
+    folder = bundled.MODELS.get(name) or user_path(name).resolve()
+    if not is_model_folder(folder):
+        raise KpaError(
+            f"start_from is {quoted(name, 200)}. Use {listed(bundled.MODELS)}, or a folder that "
+            "`kpa-ray train` wrote."
+        )
+    return folder
+
+
+def recorded_stage(model: str, kind: str | None) -> Recipe:
+    """The recipe of a trained model's encoder of this kind, or of the whole model."""
+    recorded = read_manifest(starting_folder(model)).recipe
+    stages = Recipe.model_validate(recorded).stages if recorded else []
+    for stage in reversed(stages):
+        if kind in (None, stage.kind):
+            return stage
+    raise KpaError(
+        f"start_from is {quoted(model, 200)}, which records no {kind or 'encoder'}. "
+        "Change the recipe's kind, or start from the top folder of another model."
+    )
+
+
+def _resolve(fields: dict[Any, Any], inherited: dict[str, Any], source: str) -> dict[str, Any]:
     """Lay the fields over what they inherit. Those of a screen are laid over that one's screen."""
     fields = dict(fields)
     if (parent := fields.pop("extends", None)) is not None:
         if str(parent) not in BUILT_IN:
-            raise KpaError(f"{path} extends {quoted(str(parent))}. Use {listed(BUILT_IN, 9)}.")
+            raise KpaError(f"{source} extends {quoted(str(parent))}. Use {listed(BUILT_IN, 9)}.")
         inherited = load_recipe(parent).model_dump()
-    for name in fields:
-        if name not in Recipe.model_fields:
-            close = difflib.get_close_matches(str(name), Recipe.model_fields, n=1)
-            hint = (
-                f"Did you mean {close[0]}?" if close else f"Use {listed(Recipe.model_fields, 99)}."
-            )
-            raise KpaError(f"{path} has the unknown field {quoted(str(name))}. {hint}")
+    check_names(fields, Recipe.model_fields, source)
+    if fields.get("base_model") in list(bundled.MODELS) and not Path(fields["base_model"]).is_dir():
+        raise KpaError(f"{source} has a bundled model as base_model. Use start_from for that.")
+    if (start := fields.get("start_from")) and isinstance(start, str):
+        stage = recorded_stage(start, fields.get("kind", inherited.get("kind")))
+        inherited = (inherited or stage.model_dump()) | stage.model_dump(include=_ARCHITECTURE)
     # A revision belongs to one base model.
     if fields.get("base_model", inherited.get("base_model")) != inherited.get("base_model"):
         inherited = inherited | {"base_revision": None}
+    if isinstance(steps := fields.get("overlap_steps"), dict):
+        fields["overlap_steps"] = inherited.get("overlap_steps", {}) | steps
     screen = fields.get("screen", {} if inherited.get("screen") else None)
     screen = {"extends": screen} if isinstance(screen, str) else screen
     if isinstance(screen, dict):
         if screen.get("screen") is not None:
-            raise KpaError(f"{path} gives its screen a screen. Remove the inner one.")
+            raise KpaError(f"{source} gives its screen a screen. Remove the inner one.")
         shared = {name: fields[name] for name in _SHARED_WITH_SCREEN if name in fields}
-        fields["screen"] = _resolve(shared | screen, inherited.get("screen") or {}, path)
+        fields["screen"] = _resolve(shared | screen, inherited.get("screen") or {}, source)
     return inherited | fields
-
-
-def _read_fields(path: Path) -> dict[Any, Any]:
-    data = read_file(path)
-    try:
-        fields = yaml.safe_load(data)
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise KpaError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    if not isinstance(fields, dict):
-        raise KpaError(f"{path} must hold fields and their values, such as `epochs: 2`.")
-    mapping: Any = yaml.compose(data, yaml.SafeLoader)
-    for part in [mapping, *(node for _, node in mapping.value if node.id == "mapping")]:
-        names = [key.value for key, _ in part.value]
-        if repeated := {name for name in names if names.count(name) > 1}:
-            raise KpaError(f"{path} sets {listed(sorted(repeated))} twice. Keep one of the values.")
-    return fields

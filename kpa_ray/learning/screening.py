@@ -2,15 +2,14 @@
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 
 from kpa_ray.data.pairing import Group
 from kpa_ray.learning.examples import MATCH, Example
+from kpa_ray.learning.packed import PackedEncoder
 from kpa_ray.learning.team import Team
 from kpa_ray.matchers.folder import load_matcher
 from kpa_ray.matchers.manifest import FILE_NAME, Manifest, read_manifest
@@ -19,28 +18,13 @@ from kpa_ray.matchers.protocol import Matcher, Scores
 _GROUPS_AT_ONCE = 256
 
 
-@dataclass(frozen=True)
-class PackedScreen:
-    """A trained screen's files, since the workers may not share a disk with the driver."""
-
-    files: Mapping[str, bytes]
-
-    @classmethod
-    def read(cls, folder: Path) -> Self:
-        return cls({path.name: path.read_bytes() for path in folder.iterdir()})
-
-    def write(self, folder: Path) -> None:
-        for name, content in self.files.items():
-            (folder / name).write_bytes(content)
-
-
 class Screen:
     """Loading merges an adapter into its base, so saving goes back to the files."""
 
-    def __init__(self, packed: PackedScreen) -> None:
+    def __init__(self, packed: PackedEncoder) -> None:
         self._packed = packed
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
-            packed.write(folder := Path(name))
+            folder = packed.write(Path(name))
             self._manifest = read_manifest(folder)
             self._matcher = load_matcher(folder, self._manifest)
 

@@ -13,14 +13,13 @@ from torch import Tensor, nn
 
 from kpa_ray.data.pairing import Group
 from kpa_ray.matchers import hub, pretrained
-from kpa_ray.matchers.manifest import CARD_NAME, Base, EncoderKind, EncoderManifest
+from kpa_ray.matchers.manifest import CARD_NAME, HEAD_FILE, Base, EncoderKind, EncoderManifest
 from kpa_ray.matchers.protocol import Scores, Structure
 
 Tokens = dict[str, list[Any]]
 # One row per input, from a batch's output, its attention mask and the positions of its inputs.
 Pool = Callable[[Any, Tensor, list[int]], Tensor]
 
-_HEAD_FILE = "head.safetensors"
 _MOST_CHARACTERS_PER_TOKEN = 20
 # For one batch: the most tokens, and the most padding before a new batch is cheaper.
 _CPU_BUDGET = 2048, 96
@@ -56,18 +55,32 @@ class Encoder(nn.Module, ABC):
 
     @classmethod
     def from_base(
-        cls, base: Base, settings: Settings, lora_rank: int | None = None, frozen_layers: int = 0
+        cls,
+        base: Base,
+        settings: Settings,
+        lora_rank: int | None = None,
+        frozen_layers: int = 0,
+        trained: Path | None = None,
     ) -> Self:
+        """Ready for training. `trained` may hold an adapter and a head to go on from."""
         loaded = pretrained.load_pretrained(
             hub.files_of(base), base.name, classifier=cls.classifier
         )
         settings = settings._replace(max_length=min(settings.max_length, pretrained.window(loaded)))
         network = loaded.network
+        adapter = trained if trained and (trained / pretrained.ADAPTER_FILE).exists() else None
+        if adapter and not lora_rank:
+            network = pretrained.merge_adapter(network, adapter).requires_grad_(True)
         if frozen_layers:
             pretrained.freeze_layers(network, frozen_layers, base.name)
         if lora_rank:
             network = pretrained.add_adapter(loaded, lora_rank, classifier=cls.classifier)
-        return cls(network, loaded.tokenizer, base, settings)
+            if adapter:
+                pretrained.continue_adapter(network, adapter)
+        encoder = cls(network, loaded.tokenizer, base, settings)
+        if trained and encoder.head:
+            encoder.head.load_state_dict(load_file(trained / HEAD_FILE))
+        return encoder
 
     @classmethod
     def load(cls, folder: Path, manifest: EncoderManifest) -> Self:
@@ -80,7 +93,7 @@ class Encoder(nn.Module, ABC):
         settings = Settings(manifest.max_length, use_topic, manifest.regression)
         encoder = cls(network, tokenizer, base, settings)
         if encoder.head:
-            encoder.head.load_state_dict(load_file(folder / _HEAD_FILE))
+            encoder.head.load_state_dict(load_file(folder / HEAD_FILE))
         return encoder.to("cuda" if torch.cuda.is_available() else "cpu").eval()
 
     def save(self, folder: Path) -> EncoderManifest:
@@ -100,7 +113,7 @@ class Encoder(nn.Module, ABC):
                 network.save_pretrained(folder)
                 self.tokenizer.save_pretrained(folder)
         if self.head:
-            save_file(self.head.state_dict(), folder / _HEAD_FILE)
+            save_file(self.head.state_dict(), folder / HEAD_FILE)
         return EncoderManifest(
             kind=self.kind,
             base_model=self.base.without_path(),

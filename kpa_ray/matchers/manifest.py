@@ -14,6 +14,7 @@ from kpa_ray.version import __version__
 
 FILE_NAME: Final = "kpa.json"
 CARD_NAME: Final = "README.md"
+HEAD_FILE: Final = "head.safetensors"
 FORMAT_VERSION: Final = 1
 RAW_THRESHOLD: Final = 0.5
 

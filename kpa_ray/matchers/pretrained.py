@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 
 import torch
 import transformers
+from safetensors.torch import load_file
 from torch import nn
 
 from kpa_ray.errors import KpaError, counted, first_line, listed
+
+ADAPTER_FILE = "adapter_model.safetensors"
 
 
 class Pretrained(NamedTuple):
@@ -92,6 +95,19 @@ def add_adapter(pretrained: Pretrained, rank: int, *, classifier: bool) -> Any:
         modules_to_save=fresh if classifier else None,
     )
     return get_peft_model(pretrained.network, config)
+
+
+def continue_adapter(network: Any, folder: Path) -> None:
+    """Copy a saved adapter into a new one of the same rank or higher, with the same effect.
+
+    Every rank has the same scale, and the directions that are new start at zero.
+    """
+    from peft import get_peft_model_state_dict, set_peft_model_state_dict
+
+    weights = get_peft_model_state_dict(network, save_embedding_layers=False)
+    for name, saved in load_file(folder / ADAPTER_FILE).items():
+        weights[name][tuple(slice(size) for size in saved.shape)] = saved
+    set_peft_model_state_dict(network, weights)
 
 
 def merge_adapter(network: Any, folder: Path) -> Any:

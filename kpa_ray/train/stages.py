@@ -1,38 +1,51 @@
 """A Ray Train run for each encoder of a recipe: its screen, if it has one, and then its own."""
 
+import hashlib
 import logging
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from kpa_ray.cluster import Workers
+from filelock import FileLock
+
 from kpa_ray.errors import TrainingError
+from kpa_ray.files import new_folder
 from kpa_ray.learning.events import OnEvent, Stage
-from kpa_ray.learning.loop import Job, pinned
-from kpa_ray.learning.screening import PackedScreen
-from kpa_ray.train.run import run
-from kpa_ray.train.storage import Storage
+from kpa_ray.learning.job import Job
+from kpa_ray.learning.packed import PackedEncoder
+from kpa_ray.train.run import Site, run
 
 logger = logging.getLogger(__name__)
 
 
 def run_stages(
-    jobs: Sequence[Job], workers: Workers, storage: Storage, out: Path, on_event: OnEvent
+    jobs: Sequence[Job], site: Site, screens: Path, out: Path, on_event: OnEvent
 ) -> None:
+    """`screens` is a folder that keeps trained screens for other runs on the same data."""
     first, last = jobs[0], jobs[-1]
     if len(jobs) > 1:
         on_event(Stage(1, len(jobs), first.recipe.kind))
-        with tempfile.TemporaryDirectory(dir=out) as folder:
-            try:
-                run(first, workers, storage, Path(folder), on_event)
-            except TrainingError as error:
-                hint = "This was the screen, whose fields go under `screen:` in the recipe."
-                raise TrainingError(f"{error} {hint}") from error
-            screen = PackedScreen.read(Path(folder, first.recipe.kind))
-        recipe = last.recipe.model_copy(update={"screen": pinned(first.recipe, first.base)})
+        screen = _screen(first, site, screens, on_event)
+        recipe = last.recipe.model_copy(update={"screen": first.recorded_recipe()})
         last = replace(last, recipe=recipe, screen=screen)
     on_event(Stage(len(jobs), len(jobs), last.recipe.kind))
     if last.screen:
         logger.info("Its screen first picks the pairs to learn from, which can take minutes.")
-    run(last, workers, storage, out, on_event)
+    run(last, site, "encoder", out, on_event)
+
+
+def _screen(job: Job, site: Site, screens: Path, on_event: OnEvent) -> PackedEncoder:
+    held_out = job.data.held_out and [block.arguments for block in job.data.held_out.pairing.blocks]
+    key = hashlib.sha256(f"{job.recipe.model_dump_json()}{held_out}".encode()).hexdigest()[:16]
+    folder = screens / key
+    screens.mkdir(exist_ok=True)
+    # A run that needs the same screen waits for this one.
+    with FileLock(screens / f"{key}.turn"):
+        if not folder.exists():
+            with new_folder(folder, overwrite=False, is_earlier_work=lambda path: False) as draft:
+                try:
+                    run(job, site, "screen", draft, on_event)
+                except TrainingError as error:
+                    hint = "This was the screen, whose fields go under `screen:` in the recipe."
+                    raise type(error)(f"{error} {hint}") from error
+    return PackedEncoder.read(folder / job.recipe.kind)

@@ -11,8 +11,9 @@ import torch
 from ray.train import Checkpoint
 
 from kpa_ray.cluster import Workers
-from kpa_ray.learning.assembly import Diverged
-from kpa_ray.learning.loop import Loop
+from kpa_ray.errors import KpaError, TrainingError, first_line
+from kpa_ray.learning.events import OnEvent
+from kpa_ray.learning.job import Job
 from kpa_ray.train.process_group import process_group
 
 MODEL_FOLDER = "model"
@@ -25,24 +26,49 @@ def run_worker(config: dict[str, Any]) -> None:
     torch.set_num_threads(workers.cpus)
     device = ray.train.torch.get_device() if torch.cuda.is_available() else torch.device("cpu")
     with process_group(workers.gpus if device.type == "cuda" else 0):
-        loop = Loop(ray.get(config["job"]), device)
-        if checkpoint := ray.train.get_checkpoint():
-            with checkpoint.as_directory() as folder:
-                if Path(folder, MODEL_FOLDER).exists():
-                    return  # the failure came after the work was done
-                loop.state.restore(Path(folder))
         try:
-            loop.run(send, _report)
-        except Diverged as error:
-            # Every worker gets here at once. Raising would make Ray repeat the same steps.
-            send(error)
-            return
+            _train(ray.get(config["job"]), device, send)
+        except Exception as error:
+            # Ray would try again, in vain for these. Told of one, the driver ends the run.
+            if isinstance(error, KpaError) or _is_out_of_memory(error):
+                send(TrainingError(describe(error)))
+            raise
 
-        def write_model(folder: Path) -> None:
-            (folder / MODEL_FOLDER).mkdir()
-            loop.save_model(folder / MODEL_FOLDER)
 
-        _report(write_model, {"dev_map": loop.state.best.dev_map})
+def describe(error: BaseException) -> str:
+    if isinstance(error, KpaError):
+        return str(error)
+    verdict = "Memory ran out:" if _is_out_of_memory(error) else "If memory ran out,"
+    return (
+        f"{type(error).__name__}: {first_line(error).rstrip('.')}. "
+        f"{verdict} lower the recipe's batch_size, max_length or lora_rank."
+    )
+
+
+def _is_out_of_memory(error: BaseException) -> bool:
+    # On a CPU, torch raises a plain RuntimeError.
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate memory" in str(
+        error
+    )
+
+
+def _train(job: Job, device: torch.device, send: OnEvent) -> None:
+    # Ray's controller imports this module too, and is seconds quicker without transformers.
+    from kpa_ray.learning.loop import Loop
+
+    loop = Loop(job, device)
+    if checkpoint := ray.train.get_checkpoint():
+        with checkpoint.as_directory() as folder:
+            if Path(folder, MODEL_FOLDER).exists():
+                return  # the failure came after the work was done
+            loop.state.restore(Path(folder))
+    loop.run(send, _report)
+
+    def write_model(folder: Path) -> None:
+        (folder / MODEL_FOLDER).mkdir()
+        loop.save_model(folder / MODEL_FOLDER)
+
+    _report(write_model, {"dev_map": loop.state.best.dev_map})
 
 
 def _report(write: Callable[[Path], None], metrics: dict[str, float] | None = None) -> None:

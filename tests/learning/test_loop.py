@@ -9,7 +9,8 @@ from kpa_ray.learning.assembly import Diverged
 from kpa_ray.learning.dataset import prepare
 from kpa_ray.learning.events import Stepped
 from kpa_ray.learning.examples import Example
-from kpa_ray.learning.loop import Job, Loop, learning_rate
+from kpa_ray.learning.job import Job
+from kpa_ray.learning.loop import Loop, learning_rate
 from kpa_ray.learning.losses import batch_loss
 from kpa_ray.learning.precision import training_dtype
 from kpa_ray.matchers import hub
@@ -174,3 +175,18 @@ def test_uneven_shares_add_up_to_the_mean_loss():
     parts = [batch_loss(logits[s], batch[s], batch, settings) for s in (slice(2), slice(2, 3))]
     listwise = (math.log(3) + math.log(2) + math.log(3)) / 3
     assert sum(parts).item() == pytest.approx(math.log(2) + 2 * listwise)
+
+
+@pytest.mark.parametrize(
+    ("objective", "metric", "view"),
+    [("relaxed", "map", "relaxed"), ("leaderboard", "leaderboard_map", "strict")],
+)
+def test_the_objective_chooses_the_epoch(new_loop, sample, tmp_path, objective, metric, view):
+    loop = new_loop(objective=objective, epochs=2)
+    run(loop)
+    loop.save_model(tmp_path)
+    values = [candidate.dev[metric][view] for candidate in loop.state.candidates]
+    assert [candidate.dev_map for candidate in loop.state.candidates] == values
+    measured = kpa_ray.evaluate(sample, "dev", model=tmp_path).to_dict()
+    assert measured[metric][view] == pytest.approx(max(values))
+    assert measured[metric][view] != pytest.approx(measured["map"]["strict"])

@@ -11,23 +11,18 @@ import torch
 import yaml
 
 import kpa_ray
-from kpa_ray import cluster
 from kpa_ray.errors import TrainingError
 from kpa_ray.learning.dataset import prepare
 from kpa_ray.learning.events import Finished, Stage, Started, Stepped, Validated
-from kpa_ray.learning.loop import Job, Loop
+from kpa_ray.learning.job import Job
+from kpa_ray.learning.loop import Loop
 from kpa_ray.matchers import hub
 from kpa_ray.matchers.manifest import holds_only_a_model
 from kpa_ray.train import train
 from tests import commands, network
 from tests.tiny_models import recipe
 
-
-@pytest.fixture(scope="module", autouse=True)
-def shared_ray():
-    # The GPU is only a number that Ray schedules by, unless the machine has a real one.
-    with cluster.local_ray(num_cpus=2, num_gpus=1):
-        yield
+pytestmark = pytest.mark.usefixtures("shared_ray")
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +38,7 @@ def of_type(kind, events):
 
 
 @pytest.fixture(scope="module")
-def two_workers(settings, sample, tmp_path_factory):
+def two_workers(shared_ray, settings, sample, tmp_path_factory):
     events, sockets = [], []
 
     def watch(event):

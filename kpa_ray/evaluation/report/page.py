@@ -2,14 +2,11 @@
 
 from pathlib import Path
 
-import jinja2
-
 from kpa_ray.data.labelled import Split
 from kpa_ray.evaluation.predictions import Predictions
 from kpa_ray.evaluation.report import analysis, charts
+from kpa_ray.evaluation.report.drawing import write_page
 from kpa_ray.evaluation.results import METRIC_TITLES, VIEWS, Evaluation
-from kpa_ray.files import new_file
-from kpa_ray.version import __version__
 
 _WORST_SHOWN = 20
 
@@ -17,16 +14,10 @@ _WORST_SHOWN = 20
 def write_report(path: Path, result: Evaluation, split: Split, predictions: Predictions) -> None:
     pairs = analysis.pair_table(split, predictions)
     bins = analysis.reliability(pairs)
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    page = templates.get_template("page.html").render(
+    write_page(
+        path,
+        "evaluation/report/page.html",
         result=result,
-        version=__version__,
         metrics=METRIC_TITLES,
         views=VIEWS,
         pairs=len(pairs),
@@ -42,5 +33,3 @@ def write_report(path: Path, result: Evaluation, split: Split, predictions: Pred
         misses=analysis.misses(pairs, result.threshold),
         shown=_WORST_SHOWN,
     )
-    with new_file(path) as draft:
-        draft.write_text(page, encoding="utf-8", errors="replace")

@@ -1,0 +1,218 @@
+"""Labels in one table: a row for each pair, or for each answer with the codes it was given."""
+
+import logging
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+from kpa_ray.data.codes import check_codes, code_finder, codes_in, read_codebook
+from kpa_ray.data.columns import (
+    Columns,
+    find_column,
+    find_text_column,
+    flag,
+    has_column,
+    missing_column,
+    names_for,
+)
+from kpa_ray.data.entries import (
+    NO_STANCE,
+    Entry,
+    read_stance,
+    shared_column,
+)
+from kpa_ray.data.labelled import LABELS, Pair, Split
+from kpa_ray.data.pairing import pair_up
+from kpa_ray.data.tables import Table, TableSource, read_table
+from kpa_ray.data.text import normalise, tidy
+from kpa_ray.errors import KpaError, counted, quoted
+
+logger = logging.getLogger(__name__)
+
+_LABEL_NAMES = ("label", "match")
+_CODE_NAMES = ("key_point", "key_points", "code", "codes", "theme", "themes")
+_NUMBERED_CODE = re.compile(r"(key[\s_-]*point|code|theme)[\s_-]*\d+", re.IGNORECASE)
+# With fewer distinct texts than this share of its rows, a table may well be one of pairs.
+_DISTINCT_SHARE = 0.9
+_PAIR_LABELS = LABELS | dict.fromkeys(["-1", "-1.0"])
+
+
+@dataclass(frozen=True)
+class Coding:
+    """`codebook` is a table of key points, whose ids or texts the codes are."""
+
+    codebook: TableSource | None = None
+    separator: str | None = None
+    label_column: str | None = None
+    topic: str | None = None
+
+
+@dataclass
+class _Register:
+    """Entries that may come up in many rows, told apart by their id or else by their text."""
+
+    noun: str
+    entries: list[Entry] = field(default_factory=list)
+    positions: dict[tuple[str, int, str], int] = field(default_factory=dict)
+
+    def add(self, entry: Entry, by_stance: bool = False) -> int:
+        key = entry.topic_key, entry.stance * by_stance, entry.id or normalise(entry.text)
+        position = self.positions.setdefault(key, len(self.entries))
+        if position == len(self.entries):
+            self.entries.append(entry)
+        earlier = self.entries[position]
+        if normalise(earlier.text) != normalise(entry.text):
+            raise KpaError(
+                f"{entry.place} gives the {self.noun} id {quoted(entry.id)} another text than "
+                f"{earlier.place}. Correct one, or pass the id column as --ignore-column."
+            )
+        if earlier.stance != entry.stance:
+            self.entries[position] = replace(earlier, stance=NO_STANCE)
+        return position
+
+    def numbered(self, prefix: str) -> list[Entry]:
+        return [replace(e, id=e.id or f"{prefix}{n}") for n, e in enumerate(self.entries, 1)]
+
+
+def read_labelled_table(source: TableSource, coding: Coding, columns: Columns) -> Split:
+    names = names_for("argument", columns)
+    table = read_table(source, "labels", lambda cells: has_column(cells, names))
+    if not table.rows:
+        raise KpaError(f"{table.source} has no rows. At least one is needed.")
+    label_names = [coding.label_column] if coding.label_column else _LABEL_NAMES
+    label_at = find_column(table, label_names, columns.ignore)
+    if label_at is None and coding.label_column:
+        raise missing_column(table, coding.label_column, "Correct --label-column.")
+    code_columns = _code_columns(table, columns, several=label_at is None)
+    arguments, key_points = _Register("argument"), _Register("key point")
+    # Without a codebook, a key point is of the topic and stance of the rows that name it.
+    find_key_point: Callable[[Entry], int] = key_points.add
+    if coding.codebook is not None:
+        key_points.entries = read_codebook(coding.codebook, columns)
+        find_key_point = code_finder(key_points.entries, coding.codebook)
+    id_at = (
+        _id_column(table, "key_point_id", columns, is_pairs=True) if label_at is not None else None
+    )
+
+    labels: dict[Pair, bool] = {}
+    answers = list(_answers(table, columns, coding.topic or "", is_pairs=label_at is not None))
+    if label_at is None and len({answer.text for _, answer in answers}) < _DISTINCT_SHARE * len(
+        answers
+    ):
+        _refuse_unnamed_labels(table, columns)
+    for cells, answer in answers:
+        argument = arguments.add(answer, by_stance=not answer.id)
+        if label_at is None:
+            for code in (c for at in code_columns for c in codes_in(cells[at], coding.separator)):
+                labels[argument, find_key_point(replace(answer, id="", text=code))] = True
+            continue
+        text = cells[code_columns[0]].strip()
+        if not tidy(text):
+            raise KpaError(f"{answer.place} has no key point. Give it one, or remove the row.")
+        named = replace(answer, id="" if id_at is None else cells[id_at].strip(), text=text)
+        pair = argument, find_key_point(named)
+        label = _label(cells[label_at], answer.place)
+        if label is not None and labels.setdefault(pair, label) != label:
+            raise KpaError(
+                f"{answer.place} contradicts an earlier label for the same argument and key "
+                "point. Keep one of the two."
+            )
+    if not any(labels.values()):
+        raise KpaError(f"{table.source} has no match at all. Check which column holds the labels.")
+    if label_at is None and (repeats := len(answers) - len(arguments.entries)):
+        logger.warning("Merged %s into an earlier one of the same answer.", counted(repeats, "row"))
+    if coding.codebook is None:
+        check_codes(key_points.entries, is_listed=label_at is None and not coding.separator)
+
+    pairing = pair_up(arguments.numbered("arg_"), key_points.numbered("kp_"))
+    pairing.warn_of_skipped()
+    pairs = [(a, k) for block in pairing.blocks for a in block.arguments for k in block.key_points]
+    if crossed := labels.keys() - set(pairs):
+        logger.warning(
+            "Ignored %s whose key point has the other stance. The first is at %s.",
+            counted(len(crossed), "label"),
+            pairing.arguments[min(crossed)[0]].place,
+        )
+    known = pairs if label_at is None else filter(labels.__contains__, pairs)
+    return Split("all", pairing, {pair: labels.get(pair, False) for pair in known})
+
+
+def _answers(
+    table: Table, columns: Columns, topic: str, is_pairs: bool
+) -> Iterator[tuple[list[str], Entry]]:
+    text_at = find_text_column(table, "argument", columns)
+    id_at = _id_column(table, "arg_id", columns, is_pairs)
+    topic_at, stance_at = (shared_column(table, role, columns) for role in ("topic", "stance"))
+    for role in ("topic", "stance"):
+        if (named := getattr(columns, role)) and not has_column(table.header, [named]):
+            raise missing_column(table, named, f"Correct {flag(role)}.")
+    empty = [row for row in table.rows if not tidy(row.cells[text_at])]
+    if empty:
+        first = table.place(empty[0])
+        logger.warning(
+            "Skipped %s with no text. The first is %s.", counted(len(empty), "row"), first
+        )
+    for row in table.rows:
+        cells, place = row.cells, table.place(row)
+        if not tidy(cells[text_at]):
+            continue
+        if id_at is not None and not cells[id_at].strip():
+            raise KpaError(
+                f"{place} has no id. Give it one, or pass the column as --ignore-column."
+            )
+        yield (
+            cells,
+            Entry(
+                id="" if id_at is None else cells[id_at].strip(),
+                text=cells[text_at],
+                topic=(topic if topic_at is None else cells[topic_at]).strip(),
+                stance=NO_STANCE if stance_at is None else read_stance(cells[stance_at], place),
+                place=place,
+            ),
+        )
+
+
+def _refuse_unnamed_labels(table: Table, columns: Columns) -> None:
+    """Read as answers with their codes, every row of a table of pairs would be a match."""
+    for position, name in enumerate(table.header):
+        values = {row.cells[position].strip().casefold() for row in table.rows}
+        is_spoken_for = has_column([name], [*names_for("stance", columns), *columns.ignore])
+        is_binary = {_PAIR_LABELS.get(value) for value in values} >= {True, False}
+        if is_binary and values <= _PAIR_LABELS.keys() and not is_spoken_for:
+            raise KpaError(
+                f"{table.source} repeats its answers, and {quoted(name)} looks like the labels of "
+                "pairs. Pass it as --label-column if it is, or else as --ignore-column."
+            )
+
+
+def _id_column(table: Table, role: str, columns: Columns, is_pairs: bool) -> int | None:
+    """In a table of pairs, a plain `id` numbers the rows."""
+    named = getattr(columns, role)
+    names = [name for name in names_for(role, columns) if named or name != "id" or not is_pairs]
+    position = find_column(table, names, columns.ignore)
+    if position is None and named:
+        raise missing_column(table, named, f"Correct {flag(role)}.")
+    return position
+
+
+def _code_columns(table: Table, columns: Columns, several: bool) -> list[int]:
+    names = [columns.key_point] if columns.key_point else _CODE_NAMES
+    numbered = [name for name in table.header if _NUMBERED_CODE.fullmatch(name.strip())]
+    offers = [names, *([name] for name in numbered if several and not columns.key_point)]
+    found = [at for each in offers if (at := find_column(table, each, columns.ignore)) is not None]
+    if not found and (at := find_column(table, ["key_point_id"], columns.ignore)) is not None:
+        found = [] if columns.key_point else [at]
+    if not found:
+        remedy = f"Name the one that holds the key points or codes with {flag('key_point')}."
+        raise missing_column(table, names[0], remedy)
+    return found
+
+
+def _label(cell: str, place: str) -> bool | None:
+    try:
+        return _PAIR_LABELS[cell.strip().casefold()]
+    except KeyError:
+        raise KpaError(
+            f"{place} has the label {quoted(cell)}. Use 1 for a match, 0 for no match, and -1 or "
+            "nothing for undecided. If the column holds codes, pass it as --key-point-column."
+        ) from None

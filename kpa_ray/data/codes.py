@@ -1,0 +1,96 @@
+"""Codes: the names of key points, as coders write them into a cell or a codebook."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+
+from kpa_ray.data.columns import (
+    Columns,
+    find_column,
+    has_column,
+    names_for,
+)
+from kpa_ray.data.entries import (
+    Entry,
+    key_point_entries,
+)
+from kpa_ray.data.labelled import LABELS
+from kpa_ray.data.tables import TableSource, read_table
+from kpa_ray.data.text import normalise
+from kpa_ray.errors import KpaError, quoted
+
+_SEPARATORS = r"[;|\n]"
+_LIST_ITEM = re.compile(r"""'((?:\\.|[^'\\])*)'|"((?:\\.|[^"\\])*)"|(\d+)""")
+_NO_CODE = {"", "-", "none", "n/a", "na"}
+
+
+def codes_in(cell: str, separator: str | None) -> list[str]:
+    parts = cell.split(separator) if separator else re.split(_SEPARATORS, cell)
+    # A list from JSON or Parquet arrives in Python's notation, or in NumPy's without commas.
+    if re.fullmatch(r"\[.*\]", cell.strip(), re.DOTALL):
+        items = [next(filter(None, item), "") for item in _LIST_ITEM.findall(cell)]
+        if not re.search(r"[^\s,\[\]]", _LIST_ITEM.sub("", cell)):
+            parts = [re.sub(r"\\(['\"\\])", r"\1", item) for item in items]
+    return [part.strip() for part in parts if normalise(part) not in _NO_CODE]
+
+
+def code_finder(key_points: list[Entry], source: object) -> Callable[[Entry], int]:
+    """From a code, with the topic and stance of its answer, to its place in a codebook."""
+    names: dict[str, list[int]] = defaultdict(list)
+    for position, entry in enumerate(key_points):
+        for name in {normalise(entry.id), normalise(entry.text)} - {""}:
+            names[name].append(position)
+
+    def find(code: Entry) -> int:
+        found = [
+            position
+            for position in names.get(normalise(code.text), [])
+            if key_points[position].topic_key in (code.topic_key, "")
+        ]
+        found = [p for p in found if key_points[p].stance * code.stance >= 0] or found
+        if len(found) != 1:
+            raise KpaError(
+                f"{code.place} has the code {quoted(code.text)}, which is the id or text of "
+                f"{'several key points' if found else 'no key point'} of its topic in "
+                f"{source}. Correct it, or say with --separator what divides the codes."
+            )
+        return found[0]
+
+    return find
+
+
+def read_codebook(source: TableSource, columns: Columns) -> list[Entry]:
+    """Without an id column the ids stay blank: a row's number is not its code."""
+    named = [columns.key_point] if columns.key_point else []
+    text_names = [*named, *names_for("key_point", Columns()), "label", "description"]
+    table = read_table(source, "key points", lambda cells: has_column(cells, text_names))
+    id_names = [*names_for("key_point_id", columns), "code"]
+    id_at = find_column(table, id_names, columns.ignore) if len(table.header) > 1 else None
+    id_name = None if id_at is None else table.header[id_at]
+    text_at = find_column(table, text_names, [*columns.ignore, id_name or ""])
+    text_name = None if text_at is None else table.header[text_at]
+    entries = key_point_entries(table, replace(columns, key_point=text_name, key_point_id=id_name))
+    return entries if id_name else [replace(entry, id="") for entry in entries]
+
+
+def check_codes(key_points: list[Entry], is_listed: bool) -> None:
+    """Refuse codes that would pass for key points, and teach the model nonsense."""
+    known = {normalise(entry.text) for entry in key_points}
+    for entry in key_points:
+        parts = [normalise(part) for part in entry.text.split(",")]
+        if is_listed and len(parts) > 1 and any(part in known for part in parts):
+            raise KpaError(
+                f"{entry.place} has {quoted(entry.text)}, which looks like several codes. Pass "
+                "--separator , if it is, or --separator ';' if it is one."
+            )
+    if known <= {*LABELS, "x"}:
+        raise KpaError(
+            f"{key_points[0].place} has a tick, {quoted(key_points[0].text)}, in place of a code. "
+            "Put each answer's codes into its row, in words, or give a row for each pair."
+        )
+    if all(re.fullmatch(r"[^\W\d]{0,3}[\d\W_]+", entry.text) for entry in key_points):
+        raise KpaError(
+            f"{key_points[0].place} has the code {quoted(key_points[0].text)}, but a model needs "
+            "the words it stands for. Pass a table of the codes and their texts as --key-points."
+        )

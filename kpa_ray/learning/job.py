@@ -1,0 +1,67 @@
+"""All that the workers need to train one encoder."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from kpa_ray.data import argkp
+from kpa_ray.data.columns import Columns, flag
+from kpa_ray.data.labelled import Split
+from kpa_ray.learning.dataset import TrainingData, prepare
+from kpa_ray.learning.packed import PackedEncoder
+from kpa_ray.learning.recipe import BUILT_IN, Recipe
+from kpa_ray.learning.warm_start import WarmStart, read_warm_start
+from kpa_ray.matchers import hub
+from kpa_ray.matchers.manifest import Base
+
+
+@dataclass(frozen=True)
+class Job:
+    recipe: Recipe
+    base: Base
+    data: TrainingData
+    # For the model card: the command that asked for this, and the name of the data.
+    command: str
+    data_name: str
+    screen: PackedEncoder | None = None
+    start: WarmStart | None = None
+
+    def recorded_recipe(self) -> Recipe:
+        """The recipe as a model folder has it: pinned, and without local paths."""
+        base = (self.start.origin if self.start else self.base).without_path()
+        start = self.recipe.start_from and Path(self.recipe.start_from).name
+        return self.recipe.model_copy(
+            update={"base_model": base.name, "base_revision": base.revision, "start_from": start}
+        )
+
+
+def plan_jobs(recipe: Recipe, train: Split, dev: Split, command: str, data_name: str) -> list[Job]:
+    """A job for each of the recipe's encoders. Bad labels are refused before any download."""
+    prepared = [prepare(train, dev, stage, recipe) for stage in recipe.stages]
+    jobs = []
+    for stage, data in zip(recipe.stages, prepared, strict=True):
+        base, start = find_base(stage)
+        jobs.append(Job(stage, base, data, command, data_name, start=start))
+    return jobs
+
+
+def find_base(recipe: Recipe) -> tuple[Base, WarmStart | None]:
+    start = read_warm_start(recipe)
+    return start.base if start else hub.pin(recipe.base_model, recipe.base_revision), start
+
+
+def card_command(recipe: object, data: Path | None, workers: int, columns: Columns | None) -> str:
+    """Cards get published, so the command holds no local paths."""
+    words = ["kpa-ray", "train", str(recipe) if recipe in BUILT_IN else "RECIPE.yaml"]
+    words += [] if data is None else ["--data", data.resolve().name]
+    words += ["--workers", str(workers)] if workers > 1 else []
+    for role, value in vars(columns or Columns()).items():
+        for name in [value] if isinstance(value, str) else value or ():
+            words += [flag(role), name]
+    return shlex.join([*words, "--out", "MODEL"])
+
+
+def card_data_name(data: Path | None) -> str:
+    if data is None or argkp.is_in(data):
+        return argkp.CREDIT
+    return f"the train split of `{data.resolve().name}`"

@@ -1,0 +1,77 @@
+"""Following a Ray Train run from outside: passing its events on, and ending it early."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from typing import Any
+
+import ray
+from ray.actor import ActorHandle
+from ray.train.torch import TorchTrainer
+from ray.train.v2._internal.execution.callback import ControllerCallback
+from ray.util.queue import Queue
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from kpa_ray.errors import TrainingError
+from kpa_ray.learning.events import OnEvent
+
+_POLL_SECONDS = 0.25
+# A controller that is waiting for resources answers only once a minute.
+_ABORT_SECONDS = 75
+
+
+class Stopped(Exception):
+    """The run was asked to stop. Its checkpoints remain."""
+
+
+def new_queue() -> Queue:
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
+    return Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
+
+
+class Introduction(ControllerCallback):
+    """Hands out the run's controller. Killed rather than aborted, it leaves resources reserved."""
+
+    def __init__(self, events: Queue) -> None:
+        self._events = events
+
+    def after_controller_start(self, train_run_context: Any) -> None:
+        self._events.put(ray.get_runtime_context().current_actor)
+
+
+def supervise(
+    trainer: TorchTrainer, events: Queue, on_event: OnEvent, should_stop: Callable[[], bool]
+) -> ray.train.Result:
+    """`events` is fed by the workers, and by the trainer's `Introduction`."""
+    # Outside the main thread, Ray leaves Ctrl-C alone. Its own handler would exit with status 0.
+    outcome: Future[ray.train.Result] = Future()
+
+    def fit() -> None:
+        try:
+            outcome.set_result(trainer.fit())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=fit, daemon=True).start()
+    controller = None
+    try:
+        while True:
+            done, _ = wait([outcome], timeout=_POLL_SECONDS)
+            for event in events.get_nowait_batch(events.size()):
+                if isinstance(event, ActorHandle):
+                    controller = event
+                elif isinstance(event, TrainingError):
+                    raise event
+                else:
+                    on_event(event)
+            if done:
+                return outcome.result()
+            if controller and should_stop():
+                raise Stopped
+    finally:
+        with suppress(ray.exceptions.RayError):
+            if controller and not outcome.done():
+                ray.get(controller.abort.remote(), timeout=_ABORT_SECONDS)
+        with suppress(ray.exceptions.RayError):
+            events.shutdown(force=True)

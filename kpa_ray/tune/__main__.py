@@ -1,0 +1,5 @@
+import sys
+
+from kpa_ray.cli import main
+
+main(["tune", *sys.argv[1:]])

@@ -1,0 +1,179 @@
+"""A search's folder, and its copy in the storage."""
+
+import json
+import shutil
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Final, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from kpa_ray.data.columns import Columns
+from kpa_ray.data.tables import read_file
+from kpa_ray.errors import KpaError, invalid_fields
+from kpa_ray.files import check_replaceable, new_file, user_path, writing
+from kpa_ray.train.storage import Storage
+from kpa_ray.tune.search import Search
+from kpa_ray.version import __version__
+
+FORMAT_VERSION: Final = 1
+
+RECORD, STUDY, BEST, WORK = "search.json", "study.db", "best", ".work"
+RECIPE, TRIALS, REPORT = "recipe.yaml", "trials.csv", "report.html"
+_RESULTS = (RECORD, RECIPE, TRIALS, REPORT, STUDY, BEST)
+_MODEL = "model-"
+_OWN = {*_RESULTS, WORK, ".DS_Store"}
+
+
+class Record(BaseModel):
+    """search.json: what was asked for, so that --resume needs no other option."""
+
+    format_version: Literal[1] = FORMAT_VERSION
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex)
+    # How often it has been started or resumed.
+    runs: int = 1
+    search: Search
+    columns: Columns
+    data_hash: dict[str, str]
+
+
+def model_name(trial: int) -> str:
+    return f"{_MODEL}{trial}"
+
+
+def checkpoints_name(trial: int) -> str:
+    return f"checkpoints-{trial}"
+
+
+class SearchFolder:
+    """In `root`, a folder of the same name holds the checkpoints and a copy of the results.
+
+    Without --storage, that is this very folder. Its caller holds the lock.
+    """
+
+    def __init__(self, path: Path, storage: str | None) -> None:
+        self.path = path
+        self.work = path / WORK
+        if storage and "://" not in storage and user_path(storage).resolve().is_relative_to(path):
+            raise KpaError(f"--storage lies within {path}. Name a place outside it, or none.")
+        self.root = Storage.open(storage or str(path.parent))
+        self.stored = self.root / path.name
+        self.has_copy = self.stored.local_path != path
+        self._copied_best: int | None = None
+
+    def check_new(self, overwrite: bool, inputs: Iterable[Path]) -> None:
+        for place, names in (
+            (self.path, [path.name for path in self.path.glob("*")]),
+            (self.stored.path, self.stored.names()),
+        ):
+            if names and not _is_search(names):
+                raise KpaError(
+                    f"{place} holds files that this command did not write. Choose another --out."
+                )
+            if names and not overwrite:
+                raise KpaError(
+                    f"{place} holds a search. Continue it with --resume, replace it with "
+                    "--overwrite, or choose another --out."
+                )
+        check_replaceable(self.path, overwrite, lambda path: True, inputs)
+
+    def create(self, record: Record) -> None:
+        # The record goes last, so that what a crash leaves is still known for a search.
+        for name in sorted(self.stored.names(), key=lambda name: name == RECORD):
+            self.stored.remove(name)
+        with writing(self.path):
+            if self.has_copy and self.path.exists():
+                shutil.rmtree(self.path)
+            self.path.mkdir(exist_ok=True)
+        self.write_record(record)
+
+    def reopen(self) -> Record:
+        """Fetches the copy if the folder is gone, as it is on a new head node."""
+        copy = self.stored / RECORD
+        has_copy = self.has_copy and copy.exists()
+        if has_copy and not any(self.path.glob("*")):
+            self._fetch()
+        if not (self.path / RECORD).is_file():
+            raise KpaError(
+                f"{self.path} holds no search to resume. Check --out, or leave out --resume."
+            )
+        record = _parse(read_file(self.path / RECORD), self.path / RECORD)
+        copied = _parse(copy.read(), copy.path) if has_copy else record
+        if copied.id != record.id:
+            raise KpaError(f"{self.stored.path} holds another search. Choose another --storage.")
+        if copied.runs > record.runs:
+            raise KpaError(
+                f"{self.stored.path} has been resumed elsewhere, and is newer than {self.path}. "
+                "Move that folder away, and --resume fetches the copy."
+            )
+        if self.has_copy and not has_copy and self.stored.names():
+            raise KpaError(f"{self.stored.path} holds other files. Choose another --storage.")
+        return record
+
+    def write_record(self, record: Record) -> None:
+        with new_file(self.path / RECORD) as draft:
+            draft.write_text(record.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+    def copy_results(self, best: int | None) -> None:
+        """Wherever this is cut off, the copy has the model of the best trial in its study."""
+        if not self.has_copy:
+            return
+        is_new = best is not None and best != self._copied_best
+        (self.stored / RECORD).upload(self.path / RECORD)
+        if best is not None and is_new:
+            (self.stored / WORK / model_name(best)).upload(self.path / BEST)
+        for name in (RECIPE, TRIALS, REPORT, STUDY):
+            if (self.path / name).exists():
+                (self.stored / name).upload(self.path / name)
+        if is_new:
+            self.stored.remove(BEST)
+            (self.stored / BEST).upload(self.path / BEST)
+        self._copied_best = best
+
+    def clear_trials(self, numbers: list[int]) -> None:
+        names = {name(number) for number in numbers for name in (model_name, checkpoints_name)}
+        for name in names:
+            shutil.rmtree(self.work / name, ignore_errors=True)
+        for name in names.intersection((self.stored / WORK).names()):
+            (self.stored / WORK).remove(name)
+
+    def clear_work(self) -> None:
+        shutil.rmtree(self.work, ignore_errors=True)
+        self.stored.remove(WORK)
+
+    def _fetch(self) -> None:
+        draft = self.path.with_name(f".{self.path.name}.draft")
+        with writing(self.path):
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir()
+            for name in set(_RESULTS).intersection(self.stored.names()):
+                (self.stored / name).download(draft / name)
+            for name in (self.stored / WORK).names():
+                if name.startswith(_MODEL):
+                    (self.stored / WORK / name).download(draft / WORK / name)
+            draft.replace(self.path)
+
+
+def _is_search(names: list[str]) -> bool:
+    # A kill can leave drafts and SQLite's journal behind.
+    others = [name for name in names if name not in _OWN]
+    return RECORD in names and all(
+        name.startswith((".draft-", ".earlier-")) or name.endswith((".draft", "-journal"))
+        for name in others
+    )
+
+
+def _parse(content: bytes, place: object) -> Record:
+    try:
+        fields = json.loads(content)
+        version = fields["format_version"]
+        if version > FORMAT_VERSION:
+            raise KpaError(
+                f"{place} has format version {version}, but kpa-ray {__version__} reads up to "
+                f"version {FORMAT_VERSION}. Upgrade kpa-ray."
+            )
+        return Record.model_validate(fields)
+    except (ValueError, KeyError, TypeError) as error:
+        reason = invalid_fields(error) if isinstance(error, ValidationError) else error
+        raise KpaError(f"{place} is damaged ({reason}). Copy the search's folder again.") from None

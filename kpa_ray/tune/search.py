@@ -1,0 +1,151 @@
+"""A search: a recipe and the space around it, built in by name or read from YAML."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from kpa_ray import bundled
+from kpa_ray.data.yaml_files import check_names, read_fields
+from kpa_ray.errors import KpaError, invalid_fields, listed, quoted
+from kpa_ray.files import StrPath, user_path
+from kpa_ray.learning.recipe import BUILT_IN, Recipe, build_recipe, load_recipe
+from kpa_ray.tune import space as spaces
+from kpa_ray.tune.space import Settings, Space
+
+PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("searches").glob("*.yaml"))}
+SAMPLE = "sample"
+
+_MODEL_FIELDS = ("base_model", "start_from")
+_SECONDS = {"s": 1, "m": 60, "": 60, "h": 3600, "d": 86_400}
+_DURATION = re.compile(r"(\d+(?:\.\d+)?) ?([smhd]?)")
+
+
+class Search(BaseModel):
+    """docs/tuning.md explains each field."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    about: str = ""
+    recipe: Recipe
+    space: Space
+    try_first: list[Settings] = []
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    trials: int = Field(default=12, ge=1)
+    time_budget: str | float | None = None
+    data: str | None = None
+
+    @property
+    def own_settings(self) -> Settings:
+        return {name: spaces.value_of(self.recipe, name) for name in self.space}
+
+    def fixed_points(self) -> tuple[list[Settings], int]:
+        """The trials that are not left to Optuna, and how many trials there are in all."""
+        everything = spaces.every_point(self.space, self.trials)
+        points: list[Settings] = []
+        for changes in ({}, *self.try_first, *(everything or [])):
+            if (point := self.own_settings | changes) not in points:
+                points.append(point)
+        return points, min(self.trials, len(points)) if everything else self.trials
+
+    def variants(self) -> list[Recipe]:
+        """The recipe, as it is with each fixed trial and with each choice or end of a range."""
+        ends = [{n: value} for n, each in self.space.items() for value in spaces.landmarks(each)]
+        return [spaces.apply(self.recipe, settings) for settings in ({}, *self.try_first, *ends)]
+
+    def changed(self, trials: int | None, objective: str | None) -> "Search":
+        if trials is not None and trials < 1:
+            raise KpaError(f"--trials is {trials}. At least 1 is needed.")
+        recipe = self.recipe
+        if objective is not None:
+            recipe = build_recipe({"objective": objective}, "With this --objective, it", recipe)
+        return self.model_copy(update={"trials": trials or self.trials, "recipe": recipe})
+
+    def differences(self, other: "Search") -> list[str]:
+        """What keeps the trials of the two from belonging in one study."""
+        names = ("recipe", "space", "try_first", "seed")
+        return [name for name in names if getattr(self, name) != getattr(other, name)]
+
+
+def load_search(source: StrPath) -> Search:
+    path = PRESETS.get(source if isinstance(source, str) else "") or user_path(source)
+    if not path.is_file():
+        raise KpaError(
+            f"Unknown search {quoted(str(source), 200)}. Use {listed(PRESETS)}, or a YAML file."
+        )
+    fields = read_fields(path, "recipe: fast")
+    check_names(fields, [*Search.model_fields, "objective"], path)
+    recipe = _read_recipe(fields.get("recipe", "fast"), path)
+    if "objective" in fields:
+        recipe = build_recipe({"objective": fields.pop("objective")}, str(path), recipe)
+    space = spaces.default_space(recipe)
+    if "space" in fields:
+        space = spaces.read_space(fields["space"], recipe, f"{path}, under `space`,")
+    try_first = _read_points(fields.get("try_first", []), space, recipe, path)
+    if isinstance(data := fields.get("data"), str) and data != SAMPLE:
+        fields["data"] = str((path.parent / user_path(data)).resolve())
+    for name, choices in space.items():
+        if isinstance(choices, list):
+            space[name] = [_anchored(name, value) for value in choices]
+    fields.update(recipe=recipe, space=space, try_first=try_first)
+    try:
+        search = Search.model_validate(fields)
+    except ValidationError as error:
+        raise KpaError(f"{path} is not a valid search: {invalid_fields(error)}.") from None
+    seconds_of(search.time_budget, f"time_budget in {path}")
+    return search
+
+
+def seconds_of(duration: str | float | None, source: str) -> float | None:
+    if duration is None:
+        return None
+    parts = _DURATION.fullmatch(str(duration).strip())
+    if not parts or not float(parts[1]):
+        raise KpaError(
+            f"{source} is {quoted(str(duration))}. Give a time such as 45s, 90m or 2h; "
+            "a number alone counts minutes."
+        )
+    return float(parts[1]) * _SECONDS[parts[2]]
+
+
+def _read_recipe(given: Any, path: Path) -> Recipe:
+    """The winner is meant to be served, so it is calibrated unless the search itself says no."""
+    servable = {"overlap": True, "calibrate": True}
+    if isinstance(given, str):
+        named = load_recipe(given if given in BUILT_IN else path.parent / user_path(given))
+        recipe = build_recipe(servable, str(path), named)
+    elif isinstance(given, dict):
+        recipe = build_recipe(servable | given, f"{path}, under `recipe`,")
+    else:
+        raise KpaError(f"{path}: `recipe` must be a name, a file, or a recipe's fields.")
+    return _with_anchored_models(recipe)
+
+
+def _read_points(given: Any, space: Space, recipe: Recipe, path: Path) -> list[Settings]:
+    source = f"{path}, under `try_first`,"
+    if not isinstance(given, list) or not all(isinstance(point, dict) for point in given):
+        raise KpaError(f"{source} must list settings, such as `- {{epochs: 2}}`.")
+    points = []
+    for point in given:
+        check_names(point, space, source)
+        values = {
+            name: spaces.checked(name, value, recipe, source) for name, value in point.items()
+        }
+        spaces.apply(recipe, values, source)
+        points.append({name: _anchored(name, value) for name, value in values.items()})
+    return points
+
+
+def _with_anchored_models(recipe: Recipe) -> Recipe:
+    update = {name: _anchored(name, getattr(recipe, name)) for name in _MODEL_FIELDS}
+    screen = recipe.screen and _with_anchored_models(recipe.screen)
+    return recipe.model_copy(update={**update, "screen": screen})
+
+
+def _anchored(name: str, value: spaces.Value) -> spaces.Value:
+    """A model's folder by its absolute path, since trials and --resume run in other folders."""
+    if name.endswith(_MODEL_FIELDS) and isinstance(value, str) and value not in bundled.MODELS:
+        folder = user_path(value)
+        return str(folder.resolve()) if folder.is_dir() else value
+    return value
