@@ -93,7 +93,7 @@ def _news(trial: Trial, progress: Progress) -> str:
             return f"{name}: {progress.metric} {trial.value:.4f}. {_summary(progress)}"
         case "failed":
             return f"{name} failed. {trial.cause} {_summary(progress)}"
-        case "stopped":
+        case "unfinished":
             return f"{name} was stopped."
 
 

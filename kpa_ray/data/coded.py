@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from kpa_ray.data.codes import check_codes, code_finder, codes_in, read_codebook
 from kpa_ray.data.columns import (
@@ -47,6 +48,15 @@ class Coding:
     topic: str | None = None
 
 
+class _Row(NamedTuple):
+    cells: list[str]
+    answer: Entry
+    argument: int
+
+
+_FindKeyPoint = Callable[[Entry], int]
+
+
 @dataclass
 class _Register:
     """Entries that may come up in many rows, told apart by their id or else by their text."""
@@ -83,46 +93,26 @@ def read_labelled_table(source: TableSource, coding: Coding, columns: Columns) -
     label_at = find_column(table, label_names, columns.ignore)
     if label_at is None and coding.label_column:
         raise missing_column(table, coding.label_column, "Correct --label-column.")
-    code_columns = _code_columns(table, columns, several=label_at is None)
+    is_pairs = label_at is not None
+    answers = list(_answers(table, columns, coding.topic or "", is_pairs))
     arguments, key_points = _Register("argument"), _Register("key point")
+    rows = [
+        _Row(cells, each, arguments.add(each, by_stance=not each.id)) for cells, each in answers
+    ]
     # Without a codebook, a key point is of the topic and stance of the rows that name it.
-    find_key_point: Callable[[Entry], int] = key_points.add
+    find: _FindKeyPoint = key_points.add
     if coding.codebook is not None:
         key_points.entries = read_codebook(coding.codebook, columns)
-        find_key_point = code_finder(key_points.entries, coding.codebook)
-    id_at = (
-        _id_column(table, "key_point_id", columns, is_pairs=True) if label_at is not None else None
-    )
+        find = code_finder(key_points.entries, coding.codebook)
 
-    labels: dict[Pair, bool] = {}
-    answers = list(_answers(table, columns, coding.topic or "", is_pairs=label_at is not None))
-    if label_at is None and len({answer.text for _, answer in answers}) < _DISTINCT_SHARE * len(
-        answers
-    ):
-        _refuse_unnamed_labels(table, columns)
-    for cells, answer in answers:
-        argument = arguments.add(answer, by_stance=not answer.id)
-        if label_at is None:
-            for code in (c for at in code_columns for c in codes_in(cells[at], coding.separator)):
-                labels[argument, find_key_point(replace(answer, id="", text=code))] = True
-            continue
-        text = cells[code_columns[0]].strip()
-        if not tidy(text):
-            raise KpaError(f"{answer.place} has no key point. Give it one, or remove the row.")
-        named = replace(answer, id="" if id_at is None else cells[id_at].strip(), text=text)
-        pair = argument, find_key_point(named)
-        label = _label(cells[label_at], answer.place)
-        if label is not None and labels.setdefault(pair, label) != label:
-            raise KpaError(
-                f"{answer.place} contradicts an earlier label for the same argument and key "
-                "point. Keep one of the two."
-            )
+    if label_at is None:
+        labels = _coded_matches(table, rows, columns, coding.separator, find)
+    else:
+        labels = _pair_labels(table, rows, columns, label_at, find)
     if not any(labels.values()):
         raise KpaError(f"{table.source} has no match at all. Check which column holds the labels.")
-    if label_at is None and (repeats := len(answers) - len(arguments.entries)):
-        logger.warning("Merged %s into an earlier one of the same answer.", counted(repeats, "row"))
     if coding.codebook is None:
-        check_codes(key_points.entries, is_listed=label_at is None and not coding.separator)
+        check_codes(key_points.entries, is_listed=not is_pairs and not coding.separator)
 
     pairing = pair_up(arguments.numbered("arg_"), key_points.numbered("kp_"))
     pairing.warn_of_skipped()
@@ -133,8 +123,43 @@ def read_labelled_table(source: TableSource, coding: Coding, columns: Columns) -
             counted(len(crossed), "label"),
             pairing.arguments[min(crossed)[0]].place,
         )
-    known = pairs if label_at is None else filter(labels.__contains__, pairs)
+    known = [pair for pair in pairs if pair in labels or not is_pairs]
     return Split("all", pairing, {pair: labels.get(pair, False) for pair in known})
+
+
+def _coded_matches(
+    table: Table, rows: list[_Row], columns: Columns, separator: str | None, find: _FindKeyPoint
+) -> dict[Pair, bool]:
+    code_columns = _code_columns(table, columns, several=True)
+    if len({row.answer.text for row in rows}) < _DISTINCT_SHARE * len(rows):
+        _refuse_unnamed_labels(table, columns)
+    if repeats := len(rows) - len({row.argument for row in rows}):
+        logger.warning("Merged %s into an earlier one of the same answer.", counted(repeats, "row"))
+    return {
+        (argument, find(replace(answer, id="", text=code))): True
+        for cells, answer, argument in rows
+        for position in code_columns
+        for code in codes_in(cells[position], separator)
+    }
+
+
+def _pair_labels(
+    table: Table, rows: list[_Row], columns: Columns, label_at: int, find: _FindKeyPoint
+) -> dict[Pair, bool]:
+    (text_at,) = _code_columns(table, columns, several=False)
+    id_at = _id_column(table, "key_point_id", columns, is_pairs=True)
+    labels: dict[Pair, bool] = {}
+    for cells, answer, argument in rows:
+        if not tidy(text := cells[text_at].strip()):
+            raise KpaError(f"{answer.place} has no key point. Give it one, or remove the row.")
+        named = replace(answer, id="" if id_at is None else cells[id_at].strip(), text=text)
+        pair, label = (argument, find(named)), _label(cells[label_at], answer.place)
+        if label is not None and labels.setdefault(pair, label) != label:
+            raise KpaError(
+                f"{answer.place} contradicts an earlier label for the same argument and key "
+                "point. Keep one of the two."
+            )
+    return labels
 
 
 def _answers(

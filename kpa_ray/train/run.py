@@ -77,8 +77,9 @@ def run(job: Job, site: Site, name: str, out: Path, on_event: OnEvent) -> None:
             shutil.copytree(Path(folder, MODEL_FOLDER), out, dirs_exist_ok=True)
     except (TrainingFailedError, ray.exceptions.RayError) as error:
         cause = _cause(error)
-        if isinstance(cause, CheckpointManagerInitializationError):
-            # A kill in the middle of a checkpoint left nothing to go on from.
+        # A kill in the middle of a checkpoint leaves nothing to go on from. Ray tells of that
+        # in the text of another error.
+        if CheckpointManagerInitializationError.__name__ in str(error):
             storage.remove(name)
             if not (storage / name).exists():
                 return run(job, site, name, out, on_event)

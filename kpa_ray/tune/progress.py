@@ -18,7 +18,7 @@ class Trial:
     """Trials count from 0. `value` is the objective at `best_epoch`, whose checkpoint is kept."""
 
     number: int
-    state: Literal["running", "finished", "failed", "stopped"]
+    state: Literal["running", "finished", "failed", "unfinished"]
     settings: Settings
     value: float | None = None
     best_epoch: int | None = None
@@ -121,7 +121,7 @@ def seconds_left(
     if not paces:
         return None
     pace = fmean(paces)
-    unbegun = max(0, total - sum(trial.state != "stopped" for trial in trials))
+    unbegun = max(0, total - sum(trial.state != "unfinished" for trial in trials))
     rests = [max(0, pace * epochs(trial) - trial.seconds) for trial in live]
     work = sum(rests) + unbegun * pace * mean_of(search.space, search.recipe, "epochs")
     return max([work / parallel, *rests])

@@ -27,7 +27,7 @@ def publish(folder: SearchFolder, study: Study) -> None:
         write_table(_table(trials), folder.path / TRIALS)
         write_report(folder.path / REPORT, study.search, trials, study.importances())
     folder.copy_results(best.number if best else None)
-    folder.clear_trials([trial.number for trial in trials if trial.state != "stopped"])
+    folder.clear_trials([trial.number for trial in trials if trial.state != "unfinished"])
 
 
 def _promote(folder: SearchFolder, trial: int, fingerprint: str) -> None:

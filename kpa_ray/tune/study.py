@@ -125,7 +125,7 @@ def _suggest(trial: optuna.Trial, name: str, dimension: Dimension) -> Value:
 def _described(trial: FrozenTrial) -> Trial:
     settings = trial.user_attrs["settings"]
     if not trial.state.is_finished():
-        return Trial(trial.number, "stopped", settings)
+        return Trial(trial.number, "unfinished", settings)
     noted = Outcome.model_validate(trial.user_attrs)
     if trial.state != TrialState.COMPLETE:
         return Trial(trial.number, "failed", settings, seconds=noted.seconds, cause=noted.cause)

@@ -12,6 +12,7 @@ from typing import Any
 
 import ray
 from ray import tune
+from ray.tune.progress_reporter import TrialProgressCallback
 
 from kpa_ray.cluster import environment
 from kpa_ray.errors import KpaError, NoRoom, TrainingError
@@ -73,12 +74,19 @@ def run_trials(study: Study, shared: Shared, limits: Limits, listeners: Listener
                 max_concurrent_trials=limits.parallel,
                 trial_dirname_creator=lambda trial: trial.trial_id,
             ),
-            run_config=tune.RunConfig(storage_path=unused, callbacks=[watch], verbose=0),
+            run_config=tune.RunConfig(storage_path=unused, callbacks=[watch, _Silent()], verbose=0),
         ).fit()
     watch.searcher.running.clear()
     watch.look()
     if watch.cause:
         raise watch.cause
+
+
+class _Silent(TrialProgressCallback):
+    """Takes the place of Tune's own, which prints finished trials whatever the verbosity."""
+
+    def on_trial_complete(self, *_: Any, **info: Any) -> None:
+        pass
 
 
 class _TrialsHang(Exception):

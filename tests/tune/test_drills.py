@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 from collections import defaultdict
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -22,6 +21,19 @@ from tests.tiny_models import recipe
 
 pytestmark = [pytest.mark.drill, pytest.mark.usefixtures("shared_ray")]
 
+# As Ray's own test clusters add a node. `ray start` would have to leave loopback for it.
+SECOND_NODE = """
+import sys, time
+from ray._private.node import Node
+from ray._private.parameter import RayParams
+settings = RayParams(
+    gcs_address=sys.argv[1], node_ip_address="127.0.0.1", num_cpus=0, object_store_memory=10**8,
+    dashboard_agent_listen_port=0,
+)
+node = Node(settings, head=False)
+time.sleep(600)
+"""
+
 
 def starts_by_trial():
     starts = defaultdict(list)
@@ -29,7 +41,7 @@ def starts_by_trial():
 
 
 def test_ctrl_c_frees_the_cluster_and_a_trial_resumes_from_its_checkpoint(write_search, tmp_path):
-    config = write_search({"epochs": 25, "batch_size": 8}, space={"seed": [0]})
+    config = write_search({"epochs": 8, "batch_size": 8}, space={"seed": [0]})
     out, address = tmp_path / "search", ray.get_runtime_context().gcs_address
     with commands.running(
         "tune", "--config", config, "--out", out, "--address", address
@@ -72,7 +84,7 @@ def test_a_trial_whose_checkpoints_are_torn_starts_afresh(write_search, tmp_path
 def test_time_runs_out_but_not_for_the_first_trial(write_search, tmp_path):
     config = write_search(space={"epochs": [1, 500]})
     tuned = tune(config, out=tmp_path / "search", time_budget="1s", parallel=2, gpus_per_worker=0)
-    assert [trial.state for trial in tuned.trials] == ["finished", "stopped"]
+    assert [trial.state for trial in tuned.trials] == ["finished", "unfinished"]
     assert not tuned.is_complete
     commands.eventually(lambda: ray.available_resources().get("CPU") == 2)
 
@@ -117,13 +129,10 @@ def test_a_folder_that_another_node_cannot_see_is_refused(
     home.mkdir(), private.mkdir()
     # The node inherits the token and the loopback setting. This file keeps it from cloud probes.
     (home / "ray_bootstrap_config.yaml").write_text("{}")
-    start = 'mount -t tmpfs none "$1" && exec "$2" start --address "$3" --num-cpus 0 --block'
-    ray_command, address = (
-        Path(sys.executable).with_name("ray"),
-        ray.get_runtime_context().gcs_address,
-    )
+    start = 'mount -t tmpfs none "$1" && exec "$2" -c "$3" "$4"'
+    address = ray.get_runtime_context().gcs_address
     node = subprocess.Popen(
-        [*unshare, "sh", "-c", start, "sh", private, ray_command, address],
+        [*unshare, "sh", "-c", start, "sh", private, sys.executable, SECOND_NODE, address],
         env=os.environ | {"HOME": str(home)},
     )
     try:

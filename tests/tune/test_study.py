@@ -36,7 +36,7 @@ def test_reopened_it_repeats_the_unfinished_trial_and_no_other(reopen, tmp_path)
     for trial, _ in drawn[:2]:
         study.optuna.tell(trial, 0.5)
     study = reopen()
-    assert [trial.state for trial in study.trials()] == ["finished", "finished", "stopped"]
+    assert [trial.state for trial in study.trials()] == ["finished", "finished", "unfinished"]
     trial, settings = draw(study)
     assert (trial.number, settings) == (2, drawn[2][1])
     assert draw(study)[1]["learning_rate"] not in [each["learning_rate"] for _, each in drawn]

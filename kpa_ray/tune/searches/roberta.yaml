@@ -1,6 +1,6 @@
 # kpa-ray tune --config roberta
 # The default with GPUs: the paper's cross-encoder, joined with overlap and calibrated.
-about: all the weights of RoBERTa-base. Meant for GPUs; on two cores, an epoch takes an hour.
+about: all the weights of RoBERTa-base. Meant for GPUs; on two cores, an epoch takes over an hour.
 recipe:
   extends: paper-roberta
   max_length: 256
