@@ -41,7 +41,7 @@ def _history(trials: Sequence[Trial], metric: str) -> str:
     axes = new_axes("Trial", metric)
     numbers = [trial.number for trial in trials]
     so_far = list(accumulate((trial.value or 0 for trial in trials), max))
-    axes.step(numbers, so_far, where="post", color=GREY, label="Best so far")
+    axes.step(numbers, so_far, where="post", color=GREY)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     _mark(axes, numbers, trials)
     return image(axes)
@@ -75,4 +75,4 @@ def _mark(axes: Axes, places: Sequence[float], trials: Sequence[Trial]) -> None:
     values = [trial.value or 0 for trial in trials]
     axes.plot(places, values, "o", color=BLUE, alpha=0.8)
     if trials[0].number == 0:
-        axes.plot(places[0], values[0], "D", color=ORANGE, markersize=8, label="Untuned")
+        axes.plot(places[0], values[0], "D", color=ORANGE, markersize=8)

@@ -86,12 +86,17 @@ class Study:
         return Outcome.model_validate(self.optuna.trials[number].user_attrs)
 
     def importances(self) -> dict[str, float]:
-        """Empty until enough trials have finished, and have differed."""
-        values = [trial.value for trial in self.trials() if trial.state == "finished"]
-        if len(values) < _RANDOM_TRIALS or len(set(values)) == 1:
+        """Of the fields that have varied. Empty until enough trials have finished, and differed."""
+        finished = self.optuna.get_trials(states=[TrialState.COMPLETE])
+        varied = [
+            name
+            for name in self.search.space
+            if len({trial.params[name] for trial in finished if name in trial.params}) > 1
+        ]
+        if len(finished) < _RANDOM_TRIALS or not varied or len({t.value for t in finished}) == 1:
             return {}
         try:
-            return optuna.importance.get_param_importances(self.optuna)
+            return optuna.importance.get_param_importances(self.optuna, params=varied)
         except (ValueError, RuntimeError):
             return {}
 

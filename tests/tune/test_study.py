@@ -44,10 +44,11 @@ def test_reopened_it_repeats_the_unfinished_trial_and_no_other(reopen, tmp_path)
 
 
 def test_importances_single_out_the_field_that_matters(reopen):
-    study = reopen()
+    study = reopen("space: {learning_rate: {low: 1e-4, high: 1e-3}, seed: [0, 1], epochs: [2]}")
     assert study.importances() == {}
     for _ in range(20):
         trial, settings = draw(study)
         study.optuna.tell(trial, settings["learning_rate"])
     importances = study.importances()
     assert max(importances, key=importances.get) == "learning_rate"
+    assert "epochs" not in importances

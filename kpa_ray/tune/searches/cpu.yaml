@@ -1,6 +1,6 @@
 # kpa-ray tune --config cpu
 # The default without GPUs: a MiniLM bi-encoder with LoRA, on ArgKP-2021 or on --data.
-about: a small encoder on ArgKP. About an hour on two cores.
+about: a small encoder on ArgKP. About 40 minutes on two cores.
 recipe:
   extends: fast
   epochs: 1
