@@ -81,6 +81,8 @@ def local_ray(**resources: int) -> Iterator[None]:
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+        # Ray warns, on standard output, at four times this many processes. Trials need many.
+        "RAY_worker_maximum_startup_concurrency": str(max(8, os.cpu_count() or 1)),
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     }
     real_home = {name: str(Path.home()) for name in ("HOME", "USERPROFILE")}

@@ -29,7 +29,9 @@ def trial_table(trials: Sequence[Trial], metric: str) -> Table:
             str(trial.number),
             *(terminal.printable(shown(v)[-_SETTING_LENGTH:]) for v in trial.settings.values()),
             "" if trial.value is None else f"{trial.value:.4f}",
-            str(timedelta(seconds=round(trial.seconds))) if trial.seconds else "",
+            str(timedelta(seconds=round(trial.seconds))).removeprefix("0:")
+            if trial.seconds
+            else "",
             "best" if trial is best else _state(trial),
             style="bold" if trial is best else "red" if trial.state == "failed" else None,
         )

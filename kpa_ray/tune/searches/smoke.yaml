@@ -1,6 +1,6 @@
 # kpa-ray tune --config smoke
 # Shows that tuning works on this machine. The sample is too small for the result to mean much.
-about: the small bundled model, on the bundled sample. About three minutes on two cores.
+about: the small bundled model, on the bundled sample. Two to three minutes on two cores.
 data: sample                # the bundled one; --data replaces it
 recipe:
   start_from: fast          # its weights, and its recipe for all that is not set here
