@@ -9,7 +9,9 @@ from typing import NamedTuple
 from kpa_ray.data.codes import check_codes, code_finder, codes_in, read_codebook
 from kpa_ray.data.columns import (
     Columns,
+    check_topic_and_stance,
     find_column,
+    find_id_column,
     find_text_column,
     flag,
     has_column,
@@ -147,7 +149,7 @@ def _pair_labels(
     table: Table, rows: list[_Row], columns: Columns, label_at: int, find: _FindKeyPoint
 ) -> dict[Pair, bool]:
     (text_at,) = _code_columns(table, columns, several=False)
-    id_at = _id_column(table, "key_point_id", columns, is_pairs=True)
+    id_at = find_id_column(table, "key_point_id", columns, plain_id=False)
     labels: dict[Pair, bool] = {}
     for cells, answer, argument in rows:
         if not tidy(text := cells[text_at].strip()):
@@ -166,11 +168,10 @@ def _answers(
     table: Table, columns: Columns, topic: str, is_pairs: bool
 ) -> Iterator[tuple[list[str], Entry]]:
     text_at = find_text_column(table, "argument", columns)
-    id_at = _id_column(table, "arg_id", columns, is_pairs)
+    # In a table of pairs, a plain `id` numbers the rows.
+    id_at = find_id_column(table, "arg_id", columns, plain_id=not is_pairs)
     topic_at, stance_at = (shared_column(table, role, columns) for role in ("topic", "stance"))
-    for role in ("topic", "stance"):
-        if (named := getattr(columns, role)) and not has_column(table.header, [named]):
-            raise missing_column(table, named, f"Correct {flag(role)}.")
+    check_topic_and_stance([table], columns)
     empty = [row for row in table.rows if not tidy(row.cells[text_at])]
     if empty:
         first = table.place(empty[0])
@@ -208,16 +209,6 @@ def _refuse_unnamed_labels(table: Table, columns: Columns) -> None:
                 f"{table.source} repeats its answers, and {quoted(name)} looks like the labels of "
                 "pairs. Pass it as --label-column if it is, or else as --ignore-column."
             )
-
-
-def _id_column(table: Table, role: str, columns: Columns, is_pairs: bool) -> int | None:
-    """In a table of pairs, a plain `id` numbers the rows."""
-    named = getattr(columns, role)
-    names = [name for name in names_for(role, columns) if named or name != "id" or not is_pairs]
-    position = find_column(table, names, columns.ignore)
-    if position is None and named:
-        raise missing_column(table, named, f"Correct {flag(role)}.")
-    return position
 
 
 def _code_columns(table: Table, columns: Columns, several: bool) -> list[int]:

@@ -95,6 +95,24 @@ def find_text_column(table: Table, role: str, columns: Columns) -> int:
     raise missing_column(table, names[0], f"Name the one that holds the text with {flag(role)}.")
 
 
+def find_id_column(table: Table, role: str, columns: Columns, plain_id: bool = True) -> int | None:
+    """Without `plain_id`, a column that is just called `id` counts only if a flag names it."""
+    named = getattr(columns, role)
+    names = [name for name in names_for(role, columns) if named or plain_id or name != "id"]
+    position = find_column(table, names, columns.ignore)
+    if position is None and named:
+        raise missing_column(table, named, f"Correct {flag(role)}.")
+    return position
+
+
+def check_topic_and_stance(tables: Sequence[Table], columns: Columns) -> None:
+    """A column that a flag names must be in one of the tables."""
+    for role in ("topic", "stance"):
+        named = getattr(columns, role)
+        if named and not any(has_column(table.header, [named]) for table in tables):
+            raise missing_column(tables[0], named, f"Correct {flag(role)}.")
+
+
 def missing_column(table: Table, name: str, remedy: str) -> KpaError:
     found = listed((quoted(column) for column in table.header), 12) or "none"
     return KpaError(f"{table.source} has no column {quoted(name)}. It has: {found}. {remedy}")

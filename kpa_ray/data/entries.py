@@ -10,11 +10,11 @@ import pandas as pd
 
 from kpa_ray.data.columns import (
     Columns,
+    check_topic_and_stance,
     find_column,
+    find_id_column,
     find_text_column,
-    flag,
     has_column,
-    missing_column,
     names_for,
 )
 from kpa_ray.data.tables import Table, TableSource, read_table
@@ -57,10 +57,7 @@ def read_entries(
     """Read both tables. `topic` stands in for a topic column that a table lacks."""
     columns = columns or Columns()
     tables = _read(arguments, "argument", columns), _read(key_points, "key_point", columns)
-    for role in ("topic", "stance"):
-        named = getattr(columns, role)
-        if named and not any(has_column(table.header, [named]) for table in tables):
-            raise missing_column(tables[0], named, f"Correct {flag(role)}.")
+    check_topic_and_stance(tables, columns)
     for name in columns.ignore:
         if not any(has_column(table.header, [name]) for table in tables):
             logger.warning("Neither table has a column %s to ignore.", quoted(name))
@@ -96,9 +93,7 @@ def shared_column(table: Table, role: str, columns: Columns) -> int | None:
 
 def _entries(table: Table, role: str, id_role: str, columns: Columns, topic: str) -> list[Entry]:
     text_at = find_text_column(table, role, columns)
-    id_at = find_column(table, names_for(id_role, columns), columns.ignore)
-    if id_at is None and (named := getattr(columns, id_role)):
-        raise missing_column(table, named, f"Correct {flag(id_role)}.")
+    id_at = find_id_column(table, id_role, columns)
     topic_at = shared_column(table, "topic", columns)
     stance_at = shared_column(table, "stance", columns)
     if topic_at == text_at or (
