@@ -24,6 +24,8 @@ from kpa_ray.errors import KpaError, NoRoom, counted, first_line, quoted
 logger = logging.getLogger(__name__)
 
 GPUS_VARIABLE = "KPA_RAY_GPUS_PER_WORKER"
+# Asking for these resources places a task or an actor on the head, which outlives the other nodes.
+ON_HEAD = {"node:__internal_head__": 0.001}
 _CONNECT_SECONDS = 10
 
 
@@ -119,23 +121,18 @@ def size_workers(
 
     `has_cuda` says whether torch could use a GPU on this machine.
     """
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    cpus = [int(node.get("CPU", 0)) for node in nodes]
-    gpus = [node.get("GPU", 0) for node in nodes]
+    cpus, gpus = per_node("CPU"), per_node("GPU")
     wanted = requested_gpus(gpus_per_worker)
-    unusable = any(gpus) and is_on_loopback() and not has_cuda
-    if unusable and wanted != 0:
-        logger.warning(
-            "This build of torch cannot use the machine's GPU, so the work runs on CPUs."
-        )
+    usable = has_usable_gpus(wanted, has_cuda)
+    unusable = any(gpus) and not usable
     if wanted is None:
-        wanted = float(any(gpus) and not unusable)
+        wanted = float(usable)
     if is_on_loopback():
         _check_cpus(count, sum(cpus))
         if wanted and count > sum(gpus) * math.floor(1 / wanted):
             raise KpaError(
                 f"{counted(count, 'worker')} with {wanted:g} GPU each cannot run on the "
-                f"{counted(int(sum(gpus)), 'GPU')} of this machine. "
+                f"{counted(sum(gpus), 'GPU')} of this machine. "
                 "Lower --workers or --gpus-per-worker; 0 trains on CPUs."
             )
     if wanted and not unusable:
@@ -143,9 +140,25 @@ def size_workers(
     return Workers(count, cpus_each(count), wanted)
 
 
+def per_node(resource: str) -> list[int]:
+    return [int(node["Resources"].get(resource, 0)) for node in ray.nodes() if node["Alive"]]
+
+
+def has_usable_gpus(wanted: float | None, has_cuda: bool) -> bool:
+    if not any(per_node("GPU")):
+        return False
+    if is_on_loopback() and not has_cuda:
+        if wanted != 0:
+            logger.warning(
+                "This build of torch cannot use the machine's GPU, so the work runs on CPUs."
+            )
+        return False
+    return True
+
+
 def cpus_each(count: int) -> int:
     """The most CPUs that each of so many workers can have on one node, and at least 1."""
-    cpus = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
+    cpus = per_node("CPU")
     fitting = (n for n in range(max(cpus), 0, -1) if sum(each // n for each in cpus) >= count)
     return next(fitting, 1)
 

@@ -11,8 +11,12 @@ class KpaError(Exception):
     """A problem that the user can put right. The message names the cause and the remedy."""
 
 
-class TrainingError(KpaError):
-    """Training began with valid input and could not finish."""
+class RunError(KpaError):
+    """Work began with valid input and could not finish."""
+
+
+class TrainingError(RunError):
+    """The same, of training."""
 
 
 class NoRoom(TrainingError):

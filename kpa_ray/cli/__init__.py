@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from kpa_ray.cli import data, evaluate, match, terminal, train, tune
-from kpa_ray.errors import KpaError, TrainingError
+from kpa_ray.cli import data, evaluate, match, serve, terminal, train, tune
+from kpa_ray.errors import KpaError, RunError
 from kpa_ray.version import __version__
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app.command()(match.match)
 app.command()(evaluate.evaluate)
 app.command()(train.train)
 app.command()(tune.tune)
+app.command()(serve.serve)
 app.add_typer(data.app, name="data")
 
 
@@ -44,4 +45,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
             app(arguments, prog_name="kpa-ray")
     except KpaError as error:
         terminal.note(f"Error: {error}", "red")
-        sys.exit(1 if isinstance(error, TrainingError) else 2)
+        sys.exit(1 if isinstance(error, RunError) else 2)

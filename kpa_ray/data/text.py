@@ -18,6 +18,11 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).translate(_STRAIGHT_QUOTES).split())
 
 
+def is_blank(text: str) -> bool:
+    """Whether `tidy` would leave nothing, found without tidying a whole long text."""
+    return not (WORD.search(text) or tidy(text))
+
+
 def normalise(text: str) -> str:
     """What matchers read, and what makes two topics the same."""
     return tidy(text).casefold()

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from kpa_ray.data.pairing import Group
 from kpa_ray.matchers import hub, pretrained
 from kpa_ray.matchers.manifest import CARD_NAME, HEAD_FILE, Base, EncoderKind, EncoderManifest
+from kpa_ray.matchers.pauses import pause
 from kpa_ray.matchers.protocol import Scores, Structure
 
 Tokens = dict[str, list[Any]]
@@ -185,6 +186,7 @@ class Encoder(nn.Module, ABC):
             ).to(device)
             rows.append(pool(self.network(**padded), padded["attention_mask"], batch).float())
             order += batch
+            pause(padded["input_ids"].numel())
         return torch.cat(rows)[torch.tensor(order, device=device).argsort()]
 
 

@@ -1,5 +1,6 @@
 """From a model folder to its matcher. Each kind imports only what it needs."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,6 +37,19 @@ def load_matcher(folder: Path, manifest: AnyManifest) -> Matcher:
                 for name in manifest.members
             }
             return Ensemble(members, manifest.combiner, manifest.combiner_without_topic)
+
+
+def encoders_of(
+    folder: Path, manifest: AnyManifest, gated: bool = False
+) -> Iterator[tuple[EncoderManifest, bool]]:
+    """The model's encoders, and for each whether it stands behind a gate."""
+    if isinstance(manifest, EncoderManifest):
+        yield manifest, gated
+    elif isinstance(manifest, EnsembleManifest):
+        gate = manifest.combiner.gate
+        for name in manifest.members:
+            behind = gated or (gate is not None and gate.member == name)
+            yield from encoders_of(folder / name, read_manifest(folder / name), behind)
 
 
 def encoder_class(kind: EncoderKind) -> type["Encoder"]:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
+from pathlib import Path
 
 from kpa_ray import bundled
 from kpa_ray.data.pairing import Group, Pairing
@@ -66,21 +67,30 @@ def load(model: StrPath | Model = "default", *, exhaustive: bool = False) -> Mod
 
 
 def _load(model: StrPath) -> Model:
+    folder, manifest = locate(model)
+    matcher = load_matcher(folder, manifest)
+    return Model(str(model), manifest.fingerprint(), manifest.threshold, matcher)
+
+
+def is_built_in(model: StrPath) -> bool:
+    """A Path always means a folder, even one that is called "fast"."""
+    return isinstance(model, str) and model in {*bundled.MODELS, *_UNTRAINED}
+
+
+def locate(model: StrPath) -> tuple[Path, AnyManifest]:
+    """Find and check a model without loading it. One that has no files gets a folder in name."""
     name = str(model)
-    # A Path always means a folder, even one that is called "fast".
-    known = name if isinstance(model, str) else ""
+    known = name if is_built_in(model) else ""
     folder = bundled.MODELS.get(known, user_path(name))
     if known in _UNTRAINED:
-        manifest = _UNTRAINED[known]
-    elif is_model_folder(folder):
-        manifest = read_manifest(folder)
-    else:
-        problem = f"{name} has no {FILE_NAME}" if folder.is_dir() else "it is not a folder"
-        raise KpaError(
-            f"Unknown model {quoted(name, 200)}: {problem}. Use "
-            f"{listed([*bundled.MODELS, *_UNTRAINED], 9)}, or a folder that `kpa-ray train` wrote."
-        )
-    return Model(name, manifest.fingerprint(), manifest.threshold, load_matcher(folder, manifest))
+        return folder, _UNTRAINED[known]
+    if is_model_folder(folder):
+        return folder, read_manifest(folder)
+    problem = f"{name} has no {FILE_NAME}" if folder.is_dir() else "it is not a folder"
+    raise KpaError(
+        f"Unknown model {quoted(name, 200)}: {problem}. Use "
+        f"{listed([*bundled.MODELS, *_UNTRAINED], 9)}, or a folder that `kpa-ray train` wrote."
+    )
 
 
 def score_pairing(

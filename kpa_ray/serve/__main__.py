@@ -1,0 +1,5 @@
+import sys
+
+from kpa_ray.cli import main
+
+main(["serve", *sys.argv[1:]])

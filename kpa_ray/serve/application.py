@@ -1,0 +1,88 @@
+"""The Serve application: one ingress before any number of scorers."""
+
+from typing import Any
+
+import ray
+from ray import serve
+
+from kpa_ray import cluster
+from kpa_ray.errors import KpaError
+from kpa_ray.serve.access import ApiKey
+from kpa_ray.serve.chunks import Chunker
+from kpa_ray.serve.ingress import Ingress
+from kpa_ray.serve.scorer import Scorer
+from kpa_ray.serve.settings import Settings
+from kpa_ray.serve.sizing import Replicas, size_replicas
+from kpa_ray.shipping import Parcel
+
+_ENVIRONMENT = {
+    # Neither deployment blocks its event loop, and each further thread adds latency.
+    "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
+    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
+    "RAY_SERVE_HANDLE_AUTOSCALING_METRIC_PUSH_INTERVAL_S": "2",
+    "RAY_SERVE_REPLICA_AUTOSCALING_METRIC_PUSH_INTERVAL_S": "2",
+}
+# Beyond the queue, the ingress holds this many requests that it is reading or refusing.
+_SPARE_REQUESTS = 1024
+# One chunk is scored while the next one travels.
+_CHUNKS_PER_REPLICA = 2
+
+
+def build(settings: Settings) -> Any:
+    """The application, for the `import_path` of a Serve config, or for `ray.serve.run`."""
+    if not ray.is_initialized():
+        raise KpaError(
+            "Ray is not running. Use `kpa-ray serve`, or give `serve run` a config file."
+        )
+    parcel = Parcel.of(settings.model, settings.exhaustive)
+    return bind(settings, parcel, size_replicas(settings, parcel.has_encoder))
+
+
+def bind(settings: Settings, parcel: Parcel, replicas: Replicas) -> Any:
+    parcel.ship()
+    limits = settings.limits
+    window = _CHUNKS_PER_REPLICA * replicas.most
+    shared = {
+        # An old replica stops only once its successor answers, and finishes its work first.
+        "max_surge_percent": 25,
+        "graceful_shutdown_timeout_s": limits.timeout_seconds + 5,
+        "graceful_shutdown_wait_loop_s": 1,
+        "max_constructor_retry_count": 2,
+        "logging_config": {"enable_access_log": False},
+    }
+    # Cluster launchers export OMP_NUM_THREADS=1, whatever a replica is given.
+    hardware = {"OMP_NUM_THREADS": str(replicas.threads)}
+    if not replicas.gpus:
+        hardware["CUDA_VISIBLE_DEVICES"] = ""
+    scorers = serve.deployment(
+        ray_actor_options={
+            "num_cpus": replicas.cpus,
+            "num_gpus": replicas.gpus,
+            "runtime_env": {"env_vars": _ENVIRONMENT | hardware},
+        },
+        # All that waits should reach a replica, which decides what goes first.
+        max_ongoing_requests=limits.queued_requests * window + _SPARE_REQUESTS,
+        autoscaling_config={
+            "min_replicas": replicas.least,
+            "max_replicas": replicas.most,
+            "target_ongoing_requests": _CHUNKS_PER_REPLICA,
+            "upscale_delay_s": settings.scale_up_seconds,
+            "downscale_delay_s": settings.scale_down_seconds,
+            "look_back_period_s": 12,
+        },
+        **shared,
+    )(Scorer)
+    ingress = serve.deployment(
+        ray_actor_options={
+            "num_cpus": 0,
+            "resources": cluster.ON_HEAD,
+            "runtime_env": {"env_vars": _ENVIRONMENT | {"OMP_NUM_THREADS": "1"}},
+        },
+        max_ongoing_requests=limits.queued_requests + _SPARE_REQUESTS,
+        max_queued_requests=limits.queued_requests + _SPARE_REQUESTS,
+        backpressure_config={"status_code": 429, "retry_after_s": 1},
+        **shared,
+    )(serve.ingress()(Ingress))
+    chunker = Chunker(replicas.batch_tokens, parcel.reads_every_pair)
+    key = ApiKey.from_environment()
+    return ingress.bind(scorers.bind(parcel, replicas.batch_tokens), settings, key, chunker, window)

@@ -1,0 +1,54 @@
+"""The deployment that speaks HTTP. It never loads a model, or torch."""
+
+import asyncio
+import time
+from typing import Any
+
+from fastapi import FastAPI
+from ray.serve.context import _get_global_client
+
+from kpa_ray.serve.access import ApiKey, check_exposure
+from kpa_ray.serve.admission import Admission
+from kpa_ray.serve.chunks import Chunker
+from kpa_ray.serve.dispatch import Dispatcher
+from kpa_ray.serve.metrics import Metrics
+from kpa_ray.serve.routes import new_app
+from kpa_ray.serve.settings import Settings
+
+
+class Ingress:
+    def __init__(
+        self, scorers: Any, settings: Settings, key: ApiKey | None, chunker: Chunker, window: int
+    ) -> None:
+        # Checked here because a config, or another application, may have chosen the host.
+        if listening := proxy_address():
+            check_exposure(listening[0], key, settings.allow_no_key)
+        limits = settings.limits
+        self._admission = admission = Admission(limits, chunker.batch_tokens)
+        metrics = Metrics(admission)
+        dispatcher = Dispatcher(
+            scorers, chunker, admission, metrics, window, limits.timeout_seconds
+        )
+        self._app = new_app(dispatcher, admission, metrics, limits, key)
+
+    def __serve_build_asgi_app__(self) -> FastAPI:
+        return self._app
+
+    async def drain(self, seconds: float) -> int:
+        """Refuse new requests, wait for those in the queue, and say how many are left."""
+        self._admission.is_closed = True
+        deadline = time.monotonic() + seconds
+        was_busy = self._admission.requests > 0
+        while self._admission.requests and time.monotonic() < deadline:
+            await asyncio.sleep(0.05)
+        if was_busy:
+            await asyncio.sleep(1)  # for the last answers to pass through the proxy
+        return self._admission.requests
+
+
+def proxy_address() -> tuple[str, int] | None:
+    """Where Serve listens, if it runs. It keeps the host and port that it was started with."""
+    client = _get_global_client(raise_if_no_controller_running=False)
+    if client is None or client.http_config.host is None:
+        return None
+    return client.http_config.host, client.http_config.port
