@@ -9,19 +9,13 @@ from kpa_ray import cluster
 from kpa_ray.errors import KpaError
 from kpa_ray.serve.access import ApiKey
 from kpa_ray.serve.chunks import Chunker
+from kpa_ray.serve.environment import REPLICA_ENVIRONMENT
 from kpa_ray.serve.ingress import Ingress
 from kpa_ray.serve.scorer import Scorer
 from kpa_ray.serve.settings import Settings
 from kpa_ray.serve.sizing import Replicas, size_replicas
 from kpa_ray.shipping import Parcel
 
-_ENVIRONMENT = {
-    # Neither deployment blocks its event loop, and each further thread adds latency.
-    "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
-    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
-    "RAY_SERVE_HANDLE_AUTOSCALING_METRIC_PUSH_INTERVAL_S": "2",
-    "RAY_SERVE_REPLICA_AUTOSCALING_METRIC_PUSH_INTERVAL_S": "2",
-}
 # Beyond the queue, the ingress holds this many requests that it is reading or refusing.
 _SPARE_REQUESTS = 1024
 # One chunk is scored while the next one travels.
@@ -51,14 +45,14 @@ def bind(settings: Settings, parcel: Parcel, replicas: Replicas) -> Any:
         "logging_config": {"enable_access_log": False},
     }
     # Cluster launchers export OMP_NUM_THREADS=1, whatever a replica is given.
-    hardware = {"OMP_NUM_THREADS": str(replicas.threads)}
+    hardware = {"OMP_NUM_THREADS": str(replicas.threads), "TOKENIZERS_PARALLELISM": "false"}
     if not replicas.gpus:
         hardware["CUDA_VISIBLE_DEVICES"] = ""
     scorers = serve.deployment(
         ray_actor_options={
             "num_cpus": replicas.cpus,
             "num_gpus": replicas.gpus,
-            "runtime_env": {"env_vars": _ENVIRONMENT | hardware},
+            "runtime_env": {"env_vars": REPLICA_ENVIRONMENT | hardware},
         },
         # All that waits should reach a replica, which decides what goes first.
         max_ongoing_requests=limits.queued_requests * window + _SPARE_REQUESTS,
@@ -76,7 +70,7 @@ def bind(settings: Settings, parcel: Parcel, replicas: Replicas) -> Any:
         ray_actor_options={
             "num_cpus": 0,
             "resources": cluster.ON_HEAD,
-            "runtime_env": {"env_vars": _ENVIRONMENT | {"OMP_NUM_THREADS": "1"}},
+            "runtime_env": {"env_vars": REPLICA_ENVIRONMENT | {"OMP_NUM_THREADS": "1"}},
         },
         max_ongoing_requests=limits.queued_requests + _SPARE_REQUESTS,
         max_queued_requests=limits.queued_requests + _SPARE_REQUESTS,

@@ -1,12 +1,10 @@
 """Getting a request's chunks scored: a few at a time, all by one model, in spite of failures."""
 
 import asyncio
+import logging
 import uuid
 from collections.abc import Callable, Sequence
 from typing import Any
-
-from ray.exceptions import RayError, RayTaskError
-from ray.serve.exceptions import RayServeException
 
 from kpa_ray.data.pairing import Group
 from kpa_ray.matchers.protocol import Scores
@@ -15,6 +13,8 @@ from kpa_ray.serve.batcher import ScoringFailed
 from kpa_ray.serve.chunks import Chunk, Chunker, Identity, Reply
 from kpa_ray.serve.metrics import Metrics
 from kpa_ray.serve.problems import Problem
+
+logger = logging.getLogger("ray.serve")
 
 _IDENTIFY_SECONDS = 5
 # A chunk that has lost two replicas may be what killed them.
@@ -118,8 +118,10 @@ class Dispatcher:
             except asyncio.CancelledError:
                 response.cancel()
                 raise
-            except (RayError, RayServeException) as error:
-                if isinstance(error, RayTaskError) and isinstance(error.cause, ScoringFailed):
-                    message = f"The model failed on this request, with {error.cause}."
-                    raise Problem("internal", message) from None
+            except ScoringFailed as error:
+                kind = getattr(error, "cause", error)
+                raise Problem("internal", f"The model failed on this request: {kind}.") from None
+            except Exception as error:
+                # A replica that dies shows as any of several errors, of Ray's or of gRPC's.
+                logger.warning("A scorer did not answer: %s.", type(error).__name__)
         raise Problem("unavailable")

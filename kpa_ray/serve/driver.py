@@ -12,6 +12,7 @@ from typing import Any
 
 import ray
 from ray import serve as ray_serve
+from ray.serve.context import _disconnect
 from ray.serve.exceptions import RayServeException
 
 from kpa_ray import cluster, shipping
@@ -19,8 +20,8 @@ from kpa_ray.errors import KpaError, RunError, counted, first_line
 from kpa_ray.files import StrPath
 from kpa_ray.serve.access import ApiKey, check_exposure
 from kpa_ray.serve.application import bind
+from kpa_ray.serve.environment import CONTROLLER_ENVIRONMENT, PRIVATE_RAY_ENVIRONMENT
 from kpa_ray.serve.ingress import proxy_address
-from kpa_ray.serve.proxy import CONTROLLER_ENVIRONMENT
 from kpa_ray.serve.settings import Settings
 from kpa_ray.serve.sizing import size_replicas
 from kpa_ray.shipping import Parcel
@@ -116,9 +117,11 @@ def serve(
         stack.enter_context(_quiet())
         if is_private:
             logger.info("Starting Ray.")
+            stack.enter_context(cluster.environment(PRIVATE_RAY_ENVIRONMENT))
         stack.enter_context(cluster.connect(address))
         if is_private:
             stack.callback(shipping.discard_shipped)
+            stack.callback(_disconnect)  # or the next Ray would be asked for this one's Serve
         if _status() and not detach:
             raise KpaError(
                 "This cluster runs the service already. Pass --detach to switch it to this model."

@@ -7,11 +7,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kpa_ray.serve.problems import Code, Problem
 
-# For Serve's controller, which hands them down to the proxy and the replicas.
-CONTROLLER_ENVIRONMENT = {
-    "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": f"{__name__}:middleware",
-    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
-}
 _CODES: dict[int, Code] = {404: "not_found", 408: "timeout", 429: "overloaded", 503: "unavailable"}
 
 

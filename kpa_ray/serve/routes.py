@@ -5,7 +5,7 @@ from typing import Any
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import PlainTextResponse, RedirectResponse
+from fastapi.responses import RedirectResponse
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
@@ -89,7 +89,9 @@ def new_app(
         members = list(model.members)
         return schemas.Info(**model.fields(), members=members, version=__version__, limits=limits)
 
-    @app.get("/metrics", name="metrics", response_class=PlainTextResponse, **keyed())
+    as_text = {"responses": {"200": {"content": {"text/plain": {"schema": {"type": "string"}}}}}}
+
+    @app.get("/metrics", name="metrics", response_class=Response, openapi_extra=as_text, **keyed())
     async def prometheus() -> Response:
         """Requests, latency, batch sizes and the queue, for Prometheus."""
         return Response(metrics.text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

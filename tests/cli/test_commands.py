@@ -106,6 +106,13 @@ def test_evaluate(run):
         ("train slow --out model", "Unknown recipe 'slow'"),
         ("train --workers 0 --out model", "--workers is 0"),
         ("train --out a.csv", "a.csv is a file"),
+        ("serve --model best", "Unknown model 'best'"),
+        ("serve --host 0.0.0.0", "Set KPA_RAY_API_KEY"),
+        ("serve --port 70000", "Cannot listen on 127.0.0.1, port 70000"),
+        ("serve --limit texts=5", "Use NAME=VALUE, with one of body_bytes"),
+        ("serve --limit pairs=0", "pairs is '0'"),
+        ("serve --min-replicas 3 --max-replicas 2", "max_replicas is below min_replicas"),
+        ("serve --detach", "Name one with --address"),
     ],
 )
 def test_bad_input_exits_2_with_one_message_and_no_output(run, write, tmp_path, command, message):

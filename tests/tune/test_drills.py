@@ -1,10 +1,6 @@
 """Searches that are interrupted, starved or misplaced."""
 
-import os
-import shutil
 import signal
-import subprocess
-import sys
 from collections import defaultdict
 
 import pandas as pd
@@ -17,22 +13,10 @@ from kpa_ray.learning.events import Started
 from kpa_ray.train import train
 from kpa_ray.tune import tune
 from tests import commands
+from tests.nodes import second_node
 from tests.tiny_models import recipe
 
 pytestmark = [pytest.mark.drill, pytest.mark.usefixtures("shared_ray")]
-
-# As Ray's own test clusters add a node. `ray start` would have to leave loopback for it.
-SECOND_NODE = """
-import sys, time
-from ray._private.node import Node
-from ray._private.parameter import RayParams
-settings = RayParams(
-    gcs_address=sys.argv[1], node_ip_address="127.0.0.1", num_cpus=0, object_store_memory=10**8,
-    dashboard_agent_listen_port=0,
-)
-node = Node(settings, head=False)
-time.sleep(600)
-"""
 
 
 def starts_by_trial():
@@ -114,29 +98,9 @@ def test_trials_share_a_screen(write_search, tiny_bert, sample, tmp_path):
 def test_a_folder_that_another_node_cannot_see_is_refused(
     write_search, tiny_bert, sample, tmp_path
 ):
-    unshare = [
-        "unshare",
-        "--map-root-user",
-        "--mount",
-        "--pid",
-        "--fork",
-        "--kill-child",
-        "--mount-proc",
-    ]
-    if not shutil.which("unshare") or subprocess.run([*unshare, "true"]).returncode:
-        pytest.skip("needs Linux namespaces")
-    home, private = tmp_path / "home", tmp_path / "private"
-    home.mkdir(), private.mkdir()
-    # The node inherits the token and the loopback setting. This file keeps it from cloud probes.
-    (home / "ray_bootstrap_config.yaml").write_text("{}")
-    start = 'mount -t tmpfs none "$1" && exec "$2" -c "$3" "$4"'
-    address = ray.get_runtime_context().gcs_address
-    node = subprocess.Popen(
-        [*unshare, "sh", "-c", start, "sh", private, sys.executable, SECOND_NODE, address],
-        env=os.environ | {"HOME": str(home)},
-    )
-    try:
-        commands.eventually(lambda: len(ray.nodes()) == 2)
+    private = tmp_path / "private"
+    private.mkdir()
+    with second_node(tmp_path / "home", hidden=[private]):
         with pytest.raises(KpaError, match="private is not shared"):
             tune(write_search(), out=private / "search", gpus_per_worker=0)
         with pytest.raises(KpaError, match="is not shared"):
@@ -145,6 +109,3 @@ def test_a_folder_that_another_node_cannot_see_is_refused(
         options = {"storage": str(tmp_path / "mount"), "trials": 1, "gpus_per_worker": 0}
         tuned = tune(write_search(), out=private / "search", **options)
         assert kpa_ray.load(tmp_path / "mount/search/best").fingerprint == tuned.best.fingerprint
-    finally:
-        node.kill()
-        node.wait()

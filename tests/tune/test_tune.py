@@ -17,9 +17,11 @@ from kpa_ray.errors import KpaError
 from kpa_ray.learning.dataset import prepare
 from kpa_ray.learning.events import Started, Stepped, Validated
 from kpa_ray.learning.recipe import load_recipe
+from kpa_ray.serve import serve
 from kpa_ray.tune import tune
 from kpa_ray.tune.sizing import size_trials
 from tests import commands, network
+from tests.http import Client
 from tests.tiny_models import recipe
 
 pytestmark = pytest.mark.usefixtures("shared_ray")
@@ -99,6 +101,21 @@ def test_best_reproduces_the_reported_map(searched, sample):
         tuned.best_trial.value == max(trial.value for trial in tuned.trials) == tuned.best.dev_map
     )
     assert list(kpa_ray.load(searched.out / "best").matcher.members) == ["bi-encoder", "overlap"]
+
+
+def test_best_is_served_with_the_scores_of_the_encoder_and_of_overlap(searched, sample_dev):
+    best, group = searched.out / "best", sample_dev.pairing.groups()[0]
+    with serve(best, port=0, gpus_per_worker=0.5) as service:
+        answer = Client(service.url).match(group, members=True)
+        with pytest.raises(KpaError, match="runs the service already"), serve("overlap"):
+            pass
+        assert ray.available_resources()["GPU"] == 0.5
+    assert answer["fingerprint"] == searched.tuned.best.fingerprint
+    pairs = kpa_ray.match(group.arguments, group.key_points, best, topic=group.topic, members=True)
+    for name, column in (("bi-encoder", "bi_encoder_score"), ("overlap", "overlap_score")):
+        served = [score for result in answer["results"] for score in result["members"][name]]
+        assert served == pytest.approx(pairs.pairs[column].tolist(), abs=1e-4)
+    commands.eventually(lambda: ray.available_resources().get("GPU") == 1)
 
 
 def test_the_folder_holds_the_results_and_no_other_checkpoint(searched, tiny_bert):
