@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 SAMPLE := kpa_ray/bundled/sample
 
-.PHONY: install demo test drills lint behaviour
+.PHONY: install demo test drills lint behaviour load-test
 
 install: $(INSTALLED)
 
@@ -25,6 +25,9 @@ drills: $(INSTALLED)
 
 behaviour: $(INSTALLED)
 	$(BIN)/python benchmarks/behaviour.py $(ARGS)
+
+load-test: $(INSTALLED)
+	$(BIN)/python benchmarks/serving.py $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -18,6 +18,7 @@ applications:
       # Two replicas share a GPU. A cluster that autoscales adds nodes as replicas ask for them.
       gpus_per_worker: 0.5
       min_replicas: 1
+      # If the cluster cannot grow, remove this: the default leaves room to switch models.
       max_replicas: 8
       limits:
         queued_requests: 512
@@ -31,6 +32,7 @@ controller_options:
     env_vars:
       RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH: kpa_ray.serve.proxy:middleware
       RAY_SERVE_USE_GRPC_BY_DEFAULT: "1"
+      RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH: "2147483647"
       RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP: "0"
       RAY_SERVE_METRICS_EXPORT_INTERVAL_MS: "2000"
       RAY_SERVE_CONTROL_LOOP_INTERVAL_S: "0.3"

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from kpa_ray.serve import Service
 
 
+@terminal.only_results_on_stdout()
 def serve(
     model: Annotated[str, Option(metavar="M", help=options.MODEL_HELP)] = "default",
     host: Annotated[str | None, Option(metavar="H", help="By default 127.0.0.1.")] = None,

@@ -6,7 +6,7 @@ import re
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from datetime import timedelta
 
 from rich import box
@@ -62,6 +62,17 @@ def messages() -> Iterator[None]:
     finally:
         logger.removeHandler(handler)
         logger.setLevel(level)
+
+
+@contextmanager
+def only_results_on_stdout() -> Iterator[None]:
+    """Ray prints its warnings to standard output."""
+    results.file = sys.stdout
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        results.file = None  # type: ignore[assignment]
 
 
 class ProgressBar:

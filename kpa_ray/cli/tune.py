@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 @options.with_column_flags
+@terminal.only_results_on_stdout()
 def tune(
     *,
     config: Annotated[

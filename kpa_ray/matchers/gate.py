@@ -1,6 +1,6 @@
 """Letting an ensemble's costly member read only what the others find plausible."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +14,7 @@ Scorer = Callable[[Sequence[Group]], list[Scores]]
 
 # When a favourite is rejected, its rivals become plausible, and are read in the next round.
 _ROUNDS = 3
+_PORTION_PAIRS = 2048
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,17 @@ def _score_marked(
             pieces.append(Group(arguments, [group.key_points[column]], group.topic))
     logits = [np.full(marked.shape, np.nan) for marked in marks]
     cuts = [np.zeros(marked.shape, dtype=np.uint8) for marked in marks]
-    for (index, rows, column), piece in zip(places, score(pieces), strict=True):
+    for (index, rows, column), piece in zip(places, _in_portions(score, pieces), strict=True):
         logits[index][rows, column] = piece.evidence[:, 0]
         cuts[index][rows, column] = piece.cut[:, 0]
     return list(map(Scores.from_logits, logits, cuts))
+
+
+def _in_portions(score: Scorer, groups: Sequence[Group]) -> Iterator[Scores]:
+    """Hundreds of like key points make too many pairs to tokenise at once."""
+    start = pairs = 0
+    for end, group in enumerate(groups, 1):
+        pairs += len(group.arguments)
+        if pairs >= _PORTION_PAIRS or end == len(groups):
+            yield from score(groups[start:end])
+            start, pairs = end, 0

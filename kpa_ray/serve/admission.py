@@ -73,9 +73,10 @@ class Admission:
         self._counted_until = now
 
     def _seconds_for(self, tokens: int) -> float:
-        """0 until a batch's worth has been scored: small requests say little about speed."""
-        is_known = self._done_tokens >= self._batch_tokens / 2
-        return tokens * self._busy_seconds / self._done_tokens if is_known else 0
+        """Small requests say little about speed. Until there is more, a batch takes a second."""
+        if self._done_tokens < self._batch_tokens / 2:
+            return tokens / self._batch_tokens
+        return tokens * self._busy_seconds / self._done_tokens
 
     def _overloaded(self, seconds: float) -> Problem:
         wait = min(max(1, math.ceil(seconds)), _LONGEST_RETRY_SECONDS)

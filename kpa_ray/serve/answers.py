@@ -22,10 +22,11 @@ class MatchTask:
     def __init__(self, request: MatchRequest, limits: Limits) -> None:
         self._request = request
         self._shape = len(request.arguments), len(request.key_points)
-        if (pairs := math.prod(self._shape)) > limits.pairs:
+        self.pairs = math.prod(self._shape)
+        if self.pairs > limits.pairs:
             raise Problem(
                 "invalid_field",
-                f"arguments and key_points make {pairs:,} pairs, and the limit is "
+                f"arguments and key_points make {self.pairs:,} pairs, and the limit is "
                 f"{limits.pairs:,}. Send the arguments in parts: their scores stay the same.",
                 "arguments",
             )
@@ -78,6 +79,7 @@ class ScoreTask:
 
     def __init__(self, request: ScoreRequest) -> None:
         self._request = request
+        self.pairs = len(request.pairs)
         self._positions: dict[tuple[str, str], list[int]] = defaultdict(list)
         for index, pair in enumerate(request.pairs):
             if not (is_blank(pair.argument) or is_blank(pair.key_point)):

@@ -39,7 +39,6 @@ def bind(settings: Settings, parcel: Parcel, replicas: Replicas) -> Any:
     shared = {
         # An old replica stops only once its successor answers, and finishes its work first.
         "max_surge_percent": 25,
-        "graceful_shutdown_timeout_s": limits.timeout_seconds + 5,
         "graceful_shutdown_wait_loop_s": 1,
         "max_constructor_retry_count": 2,
         "logging_config": {"enable_access_log": False},
@@ -56,6 +55,8 @@ def bind(settings: Settings, parcel: Parcel, replicas: Replicas) -> Any:
         },
         # All that waits should reach a replica, which decides what goes first.
         max_ongoing_requests=limits.queued_requests * window + _SPARE_REQUESTS,
+        # What is left then goes to another replica. One that never found room lingers this long.
+        graceful_shutdown_timeout_s=40,
         autoscaling_config={
             "min_replicas": replicas.least,
             "max_replicas": replicas.most,
@@ -74,6 +75,7 @@ def bind(settings: Settings, parcel: Parcel, replicas: Replicas) -> Any:
         },
         max_ongoing_requests=limits.queued_requests + _SPARE_REQUESTS,
         max_queued_requests=limits.queued_requests + _SPARE_REQUESTS,
+        graceful_shutdown_timeout_s=limits.timeout_seconds + 5,
         backpressure_config={"status_code": 429, "retry_after_s": 1},
         **shared,
     )(serve.ingress()(Ingress))

@@ -70,10 +70,12 @@ class Chunker:
 
     def _pieces(self, group: Group) -> Iterator[tuple[Group, int]]:
         offer = sum(map(_tokens, group.key_points))
+        topic = _tokens(group.topic) if group.topic else 0
         costs = list(map(_tokens, group.arguments))
         if self.reads_every_pair:
             costs, offer = [cost * len(group.key_points) + offer for cost in costs], 0
-        # Each piece repeats the key points, which should not be most of its work.
+        offer += topic
+        # Each piece repeats the topic and the key points, which should be the lesser work.
         budget = max(self.batch_tokens, 4 * offer)
         start, tokens = 0, offer
         for end, cost in enumerate(costs):

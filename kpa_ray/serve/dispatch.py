@@ -17,8 +17,8 @@ from kpa_ray.serve.problems import Problem
 logger = logging.getLogger("ray.serve")
 
 _IDENTIFY_SECONDS = 5
-# A chunk that has lost two replicas may be what killed them.
-_ATTEMPTS = 2
+# A chunk that has lost three replicas may be what killed them.
+_ATTEMPTS = 3
 # During a switch of models, how often a chunk looks for a replica with its request's model.
 _SEARCHES, _SEARCH_SECONDS = 20, 0.05
 

@@ -42,11 +42,18 @@ class Service:
         self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         self.needs_key = ApiKey.from_environment() is not None
         self._settings, self._wait_minutes = settings, wait_minutes
+        self._target: Any = None
 
     def switch(self, model: StrPath, **settings: Any) -> None:
         """Serve another model, or with other settings. Requests are answered throughout."""
         changed = _settings(model, dict(self._settings) | settings)
-        self._deploy(changed, Parcel.of(changed.model, changed.exhaustive))
+        before = self._target
+        try:
+            self._deploy(changed, Parcel.of(changed.model, changed.exhaustive))
+        except RunError:
+            # The old replicas still answer, but Serve would neither add to them nor replace them.
+            self._run(before, "the earlier model")
+            raise
 
     def replicas(self) -> int:
         """How many scorers take traffic."""
@@ -67,6 +74,10 @@ class Service:
         replicas = size_replicas(settings, parcel.has_encoder)
         logger.info("Loading %s, for %s.", parcel.name, replicas)
         target = ray_serve.RunTarget(bind(settings, parcel, replicas), APPLICATION)
+        self._run(target, f"{parcel.name}, on {replicas},")
+        self._settings, self._target = settings, target
+
+    def _run(self, target: Any, what: str) -> None:
         try:
             ray_serve.run_many([target], wait_for_applications_running=False)
         except RayServeException as error:
@@ -79,14 +90,14 @@ class Service:
             if time.monotonic() > deadline:
                 free = ray.available_resources()
                 raise RunError(
-                    f"After {self._wait_minutes:g} minutes, {parcel.name} is not ready on "
-                    f"{replicas}: {free.get('CPU', 0):g} CPUs and {free.get('GPU', 0):g} GPUs are "
-                    "free. Lower --min-replicas or --gpus-per-worker, add nodes, or raise --wait."
+                    f"After {self._wait_minutes:g} minutes, {what} is not ready: "
+                    f"{free.get('CPU', 0):g} CPUs and {free.get('GPU', 0):g} GPUs are free, and a "
+                    "switch needs room for one more replica. Lower --min-replicas or "
+                    "--gpus-per-worker, add nodes, or raise --wait."
                 )
             time.sleep(0.2)
         if not status:
             raise RunError("The service was deleted from the cluster before it was ready.")
-        self._settings = settings
 
 
 @contextmanager
@@ -122,7 +133,8 @@ def serve(
         if is_private:
             stack.callback(shipping.discard_shipped)
             stack.callback(_disconnect)  # or the next Ray would be asked for this one's Serve
-        if _status() and not detach:
+        is_switch = _status() is not None
+        if is_switch and not detach:
             raise KpaError(
                 "This cluster runs the service already. Pass --detach to switch it to this model."
             )
@@ -130,7 +142,14 @@ def serve(
         service = Service(*_listen(host, port, chosen), chosen, wait_minutes)
         if not detach:
             stack.callback(_stop, is_private, is_first)
-        service._deploy(chosen, parcel)
+        try:
+            service._deploy(chosen, parcel)
+        except RunError:
+            if is_switch:
+                logger.warning(
+                    "The old replicas go on, but are not replaced until you deploy again."
+                )
+            raise
         yield service
 
 

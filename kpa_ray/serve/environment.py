@@ -5,6 +5,8 @@ _QUICK = {
     "RAY_SERVE_USE_GRPC_BY_DEFAULT": "1",
     # Otherwise those calls, and users' texts with them, would go to any https_proxy.
     "grpc_proxy": "",
+    # Chunks and answers may be over gRPC's 4 MB. Our own limits bound them.
+    "RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH": str(2**31 - 1),
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
     # With this, and the controller's slower loop, an idle Ray takes half as much of a core.
     "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "2000",
@@ -22,8 +24,6 @@ CONTROLLER_ENVIRONMENT = _QUICK | {
 REPLICA_ENVIRONMENT = _QUICK | {
     # Neither deployment blocks its event loop.
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
-    # A chunk carries all of its request's key points. The limit on bodies is what bounds it.
-    "RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH": str(2**31 - 1),
     "RAY_SERVE_HANDLE_AUTOSCALING_METRIC_PUSH_INTERVAL_S": "2",
     "RAY_SERVE_REPLICA_AUTOSCALING_METRIC_PUSH_INTERVAL_S": "2",
 }

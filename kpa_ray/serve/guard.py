@@ -33,6 +33,7 @@ class Guard:
     limits: Limits
     admission: Admission
     metrics: Metrics
+    _arriving_bytes: int = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -85,9 +86,15 @@ class Guard:
                 async for part in request.stream():
                     self._check_size(len(body) + len(part))
                     body += part
+                    self._arriving_bytes += len(part)
+                    # A body that is still arriving holds no place in the queue, but takes memory.
+                    if self._arriving_bytes > self.limits.queued_requests * self.limits.body_bytes:
+                        raise Problem("overloaded")
                     timeout.reschedule(min(deadline, clock() + _STALL_SECONDS))
         except TimeoutError:
             raise Problem("request_timeout", headers={"connection": "close"}) from None
+        finally:
+            self._arriving_bytes -= len(body)
         return bytes(body)
 
     def _check_size(self, size: int) -> None:

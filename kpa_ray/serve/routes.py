@@ -23,8 +23,8 @@ from kpa_ray.serve.settings import Limits
 from kpa_ray.version import __version__
 
 _LONGEST_FIELD_NAME = 100
-# From this many results up, an answer is built in a thread, so that other requests go on.
-_MANY_RESULTS = 1000
+# From this many pairs up, an answer is built in a thread, so that other requests go on.
+_MANY_PAIRS = 2000
 
 
 def new_app(
@@ -55,7 +55,7 @@ def new_app(
 
     async def answer(task: MatchTask | ScoreTask) -> dict[str, Any]:
         model, scores = await dispatcher.score(task.groups)
-        if sum(len(group.arguments) for group in task.groups) < _MANY_RESULTS:
+        if task.pairs < _MANY_PAIRS:
             return task.answer(model, scores)
         return await asyncio.to_thread(task.answer, model, scores)
 

@@ -134,6 +134,9 @@ def test_a_model_that_cannot_load_is_named_and_the_old_one_goes_on(gated_folder,
         with pytest.raises(KpaError, match="The service did not start: Cannot load"):
             service.switch(broken)
         assert Client(service.url).match(group)["model"] == "overlap"
+        for replica in replicas("Scorer"):
+            replica.kill()
+        commands.eventually(lambda: Client(service.url).post(json=asdict(group)).ok)
 
 
 def test_waiting_for_room_ends():
@@ -141,7 +144,9 @@ def test_waiting_for_room_ends():
     assert taken.wait(60)
     try:
         with (
-            pytest.raises(KpaError, match=r"not ready on 1 replica with 1 GPU: .* 0 GPUs are free"),
+            pytest.raises(
+                KpaError, match=r"on 1 replica with 1 GPU, is not ready: .* 0 GPUs are free"
+            ),
             serve("overlap", port=0, gpus_per_worker=1, wait_minutes=0.1),
         ):
             pass
@@ -219,8 +224,8 @@ def test_a_node_without_the_model_gets_it_from_the_head(gated_folder, group, tmp
     stored = shipping._stored("")
     stored.mkdir(exist_ok=True)
     with (
-        second_node(tmp_path / "home", hidden=[gated_folder, stored], cpus=3),
-        serve(gated_folder, **OPTIONS | {"cpus_per_worker": 3, "max_replicas": 1}) as service,
+        second_node(tmp_path / "home", hidden=[gated_folder, stored], cpus=6),
+        serve(gated_folder, **OPTIONS | {"cpus_per_worker": 6, "max_replicas": 1}) as service,
     ):
         assert Client(service.url).match(group)["fingerprint"] == fingerprint_of(gated_folder)
         (scorer,) = replicas("Scorer")

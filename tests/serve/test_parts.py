@@ -44,9 +44,19 @@ def test_a_model_that_reads_every_pair_gets_smaller_chunks(gated_folder):
         assert [len(chunk.groups[0].arguments) for chunk in chunker.split([group])] == sizes
 
 
-@given(st.text(st.sampled_from("a_ \0\u200b\u00a0\u3164\ud800!\u00b2") | st.characters()))
-def test_blank_means_what_it_means_to_match(text):
-    assert is_blank(text) == (not tidy(text))
+def test_a_long_topic_counts_as_work():
+    groups = [Group(["A"], [f"Point {n}"], "x" * 50_000) for n in range(100)]
+    assert len(Chunker(2048, False).split(groups)) == 25
+
+
+def test_blank_means_what_it_means_to_match():
+    characters = list(map(chr, range(0x20000)))
+    assert list(filter(is_blank, characters)) == [each for each in characters if not tidy(each)]
+
+
+def test_a_long_run_of_marks_is_normalised_in_pieces():
+    # As one run, all of the first kind would be sorted behind the second, in quadratic time.
+    assert tidy("\u0301\u0316" * 64) == ("\u0316" * 32 + "\u0301" * 32) * 2
 
 
 def test_work_that_could_not_be_done_in_time_is_refused_but_small_work_is_not():
@@ -64,6 +74,9 @@ def test_work_that_could_not_be_done_in_time_is_refused_but_small_work_is_not():
         with admission.place(100):
             assert (admission.requests, admission.tokens) == (3, 69_100)
     assert (admission.requests, admission.tokens) == (0, 0)
+    cold = Admission(Limits(timeout_seconds=100), 1000)
+    with cold.place(60_000), pytest.raises(Problem), cold.place(1000):
+        pass
 
 
 @pytest.mark.parametrize(

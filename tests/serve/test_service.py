@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -120,6 +121,13 @@ def test_a_large_request_is_scored_in_chunks_and_answered_in_order(client, model
     assert client.metric("batch_tokens_count") > before + 2
 
 
+def test_an_answer_may_be_larger_than_a_message_of_grpc(client):
+    response = client.post(
+        json={"arguments": [""] * 5000, "key_points": ["A"] * 100, "members": True}
+    )
+    assert len(response.content) > 8_000_000 and len(response.json()["results"]) == 5000
+
+
 def test_each_listed_pair_is_scored_as_if_alone(client, model, sample_dev):
     group = sample_dev.pairing.groups()[0]
     pairs = [{"argument": a, "key_point": k} for a in group.arguments[:3] for k in group.key_points]
@@ -211,6 +219,14 @@ def test_a_body_over_the_limit_is_refused_before_its_end(client):
     assert error_of(client.post(data=b" " * 2_000_001)) == (413, "body_too_large", None)
     padded = json.dumps(asdict(PLAIN)).encode().ljust(2_000_000)
     assert client.post(data=iter([padded[:10], padded[10:]])).status_code == 200
+
+
+def test_unfinished_uploads_are_bounded_too(client):
+    with ExitStack() as stack:
+        for _ in range(LIMITS["queued_requests"] + 1):
+            stack.enter_context(client.begin("Content-Length: 2000000", b" " * 1_999_999))
+        commands.eventually(lambda: client.metric("requests_total", status="429") >= 1)
+    commands.eventually(lambda: client.post(json=asdict(PLAIN)).ok)
 
 
 @pytest.mark.parametrize("header", [None, "Bearer wrong", f"Basic {KEY}", KEY, "Bearer é"])
