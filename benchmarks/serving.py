@@ -105,7 +105,8 @@ async def overload(
     url: str, work: Iterator[Group], rate: float, seconds: float
 ) -> tuple[list[Answer], list[float]]:
     """Requests arrive at `rate`, whatever becomes of them. Memory is noted ten times."""
-    count, memory = min(round(rate * seconds), MOST_OVERLOAD_REQUESTS), []
+    count = min(round(rate * seconds), MOST_OVERLOAD_REQUESTS)
+    memory: list[float] = []
     async with new_session() as session:
         sent, start = [], time.perf_counter()
         for index in range(count):
