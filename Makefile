@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 SAMPLE := kpa_ray/bundled/sample
 
-.PHONY: install demo test drills lint behaviour load-test
+.PHONY: install demo test drills cluster-drills lint behaviour load-test
 
 install: $(INSTALLED)
 
@@ -22,6 +22,9 @@ test: $(INSTALLED)
 
 drills: $(INSTALLED)
 	$(BIN)/pytest -m drill $(ARGS)
+
+cluster-drills: $(INSTALLED)
+	$(BIN)/pytest -m cluster_drill -s $(ARGS)
 
 behaviour: $(INSTALLED)
 	$(BIN)/python benchmarks/behaviour.py $(ARGS)

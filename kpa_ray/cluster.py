@@ -123,7 +123,7 @@ def size_workers(
     """
     cpus, gpus = per_node("CPU"), per_node("GPU")
     wanted = requested_gpus(gpus_per_worker)
-    usable = has_usable_gpus(wanted, has_cuda)
+    usable = _has_usable_gpus(wanted, has_cuda)
     unusable = any(gpus) and not usable
     if wanted is None:
         wanted = float(usable)
@@ -144,7 +144,7 @@ def per_node(resource: str) -> list[int]:
     return [int(node["Resources"].get(resource, 0)) for node in ray.nodes() if node["Alive"]]
 
 
-def has_usable_gpus(wanted: float | None, has_cuda: bool) -> bool:
+def _has_usable_gpus(wanted: float | None, has_cuda: bool) -> bool:
     if not any(per_node("GPU")):
         return False
     if is_on_loopback() and not has_cuda:
@@ -154,6 +154,30 @@ def has_usable_gpus(wanted: float | None, has_cuda: bool) -> bool:
             )
         return False
     return True
+
+
+def gpus_for_scoring(gpus_per_worker: float | None, has_encoder: bool, share: float = 1) -> float:
+    """What is asked for, or else `share` if there are GPUs and the model has a use for one."""
+    if not has_encoder:
+        return gpus_per_worker or 0
+    if (wanted := requested_gpus(gpus_per_worker)) is not None:
+        return wanted
+    if not any(per_node("GPU")):
+        return 0
+    import torch
+
+    return share if _has_usable_gpus(None, torch.cuda.is_available()) else 0
+
+
+def scoring_environment(threads: int, gpus: float) -> dict[str, str]:
+    """Holds a worker to what it is given. Cluster launchers export OMP_NUM_THREADS=1."""
+    limits = {"OMP_NUM_THREADS": str(threads), "TOKENIZERS_PARALLELISM": "false"}
+    return limits if gpus else limits | {"CUDA_VISIBLE_DEVICES": ""}
+
+
+def on_this_node() -> dict[str, str]:
+    """A label selector."""
+    return {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
 
 
 def cpus_each(count: int) -> int:

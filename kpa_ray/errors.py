@@ -3,12 +3,22 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from kpa_ray.version import __version__
+
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
 
 class KpaError(Exception):
     """A problem that the user can put right. The message names the cause and the remedy."""
+
+
+class BadRow(KpaError):
+    """A fault of one row. A batch job notes its `reason`, and goes on."""
+
+    def __init__(self, message: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.reason = reason
 
 
 class RunError(KpaError):
@@ -21,6 +31,14 @@ class TrainingError(RunError):
 
 class NoRoom(TrainingError):
     """The cluster did not find the resources for the workers in time."""
+
+
+def check_format_version(what: object, found: object, known: int) -> None:
+    if isinstance(found, int) and found > known:
+        raise KpaError(
+            f"{what} has format version {found}, but kpa-ray {__version__} reads up to "
+            f"version {known}. Upgrade kpa-ray."
+        )
 
 
 def counted(number: int, noun: str) -> str:

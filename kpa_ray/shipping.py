@@ -15,7 +15,7 @@ from kpa_ray.errors import KpaError, RunError, first_line
 from kpa_ray.files import StrPath, writing
 from kpa_ray.matchers.folder import encoders_of
 from kpa_ray.matchers.manifest import FILE_NAME, AnyManifest, Base, read_manifest
-from kpa_ray.matchers.model import Model, is_built_in, load, locate
+from kpa_ray.matchers.model import Model, exhaustive_fingerprint, is_built_in, load, locate
 
 _TRANSFER_SECONDS = 600
 
@@ -30,6 +30,8 @@ class Parcel:
 
     name: str
     fingerprint: str
+    threshold: float
+    # Whether it has a gate, and leaves that open.
     exhaustive: bool
     # None for a built-in model, which every node has.
     folder: Path | None
@@ -46,7 +48,8 @@ class Parcel:
         return cls(
             str(model) if built_in else folder.resolve().name,
             manifest.fingerprint(),
-            exhaustive,
+            manifest.threshold,
+            exhaustive and any(gated for _, gated in encoders),
             None if built_in else folder.resolve(),
             has_encoder=bool(encoders),
             reads_every_pair=any(
@@ -55,6 +58,10 @@ class Parcel:
             ),
             bases=tuple(each.base_model for each, _ in encoders if each.weights == "lora"),
         )
+
+    @property
+    def reported_fingerprint(self) -> str:
+        return exhaustive_fingerprint(self.fingerprint) if self.exhaustive else self.fingerprint
 
     def download_bases(self) -> None:
         from kpa_ray.matchers import hub

@@ -1,5 +1,6 @@
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -10,6 +11,7 @@ from kpa_ray.evaluation.calibration import fit_combiner, place_gate
 from kpa_ray.matchers import hub
 from kpa_ray.matchers.ensemble import Ensemble
 from kpa_ray.matchers.folder import encoder_class
+from kpa_ray.matchers.manifest import write_manifest
 from kpa_ray.matchers.overlap import OverlapMatcher
 from tests import tiny_models
 
@@ -23,6 +25,7 @@ def isolated_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("RAY_ADDRESS", raising=False)
         patch.delenv("KPA_RAY_GPUS_PER_WORKER", raising=False)
+        patch.delenv("KPA_RAY_STORAGE", raising=False)
         patch.delenv("KPA_RAY_API_KEY", raising=False)
         patch.setenv("KPA_RAY_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("KPA_RAY_ARGKP_URL", "http://127.0.0.1:9")
@@ -134,3 +137,33 @@ def gated(make_encoder, tiny_roberta, sample_train):
     combiner = screen.model_copy(update={"gate": place_gate(evidence, screen, "cross", "bi", 2)})
     members["cross"] = make_encoder("cross-encoder", tiny_roberta)
     return Ensemble(members, combiner, combiner)
+
+
+@pytest.fixture(scope="module")
+def s3():
+    import boto3
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    endpoint = "{}:{}".format(*server.get_host_and_port())
+    client = boto3.client("s3", "us-east-1", endpoint_url=f"http://{endpoint}")
+    # The server keeps its buckets for the length of the process.
+    bucket = f"runs-{server.get_host_and_port()[1]}"
+    client.create_bucket(Bucket=bucket)
+    options = f"endpoint_override={endpoint}&scheme=http&region=us-east-1"
+    yield SimpleNamespace(
+        uri=lambda path: f"s3://{bucket}/{path}?{options}",
+        objects=lambda: [each["Key"] for each in client.list_objects_v2(Bucket=bucket)["Contents"]],
+        put=lambda path, content: client.put_object(Bucket=bucket, Key=path, Body=content),
+        get=lambda path: client.get_object(Bucket=bucket, Key=path)["Body"].read(),
+    )
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def gated_folder(gated, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models") / "tiny"
+    folder.mkdir()
+    write_manifest(gated.save(folder).model_copy(update={"threshold": 0.2}), folder)
+    return folder

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from kpa_ray.cli import data, evaluate, match, serve, terminal, train, tune
+from kpa_ray.cli import batch, data, evaluate, match, serve, terminal, train, tune
 from kpa_ray.errors import KpaError, RunError
 from kpa_ray.version import __version__
 
@@ -21,6 +21,7 @@ app.command()(evaluate.evaluate)
 app.command()(train.train)
 app.command()(tune.tune)
 app.command()(serve.serve)
+app.command()(batch.batch)
 app.add_typer(data.app, name="data")
 
 

@@ -18,6 +18,10 @@ Data = Annotated[
         "By default ArgKP-2021, which is downloaded once.",
     ),
 ]
+Topic = Annotated[
+    str | None,
+    Option(metavar="TEXT", help="The topic or survey question, for a table without one."),
+]
 Exhaustive = Annotated[
     bool,
     Option("--exhaustive", help="Let the cross-encoder read every pair, not only plausible ones."),
@@ -35,6 +39,14 @@ GpusPerWorker = Annotated[
 Address = Annotated[
     str | None,
     Option(metavar="HOST:PORT", help="A cluster to join. By default RAY_ADDRESS, or else none."),
+]
+Storage = Annotated[
+    str | None,
+    Option(
+        metavar="PLACE",
+        help="A shared folder or a URI, for checkpoints and a copy of the results. "
+        "By default KPA_RAY_STORAGE, or else none.",
+    ),
 ]
 Wait = Annotated[float, Option(metavar="MINUTES", help="How long to wait for room on the cluster.")]
 

@@ -107,6 +107,10 @@ class ProgressBar:
     def restart(self, done: int, total: int) -> None:
         self._bar.reset(self._id, completed=done, total=total)
 
+    def count(self, done: int) -> None:
+        """For work whose total is not known."""
+        self._bar.update(self._id, completed=done)
+
     def update(self, done: int, total: int, title: str | None = None) -> None:
         self._bar.update(self._id, completed=done, total=total, description=title)
         task, now = self._bar.tasks[0], time.monotonic()

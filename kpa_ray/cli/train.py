@@ -26,10 +26,7 @@ def train(
     workers: options.Workers = 1,
     gpus_per_worker: options.GpusPerWorker = None,
     address: options.Address = None,
-    storage: Annotated[
-        str | None,
-        Option(metavar="PLACE", help="On a cluster: a shared folder or a URI for checkpoints."),
-    ] = None,
+    storage: options.Storage = None,
     wait: options.Wait = 15,
     overwrite: options.Overwrite = False,
     columns: "Columns",

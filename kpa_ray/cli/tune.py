@@ -43,13 +43,7 @@ def tune(
     ] = None,
     gpus_per_worker: options.GpusPerWorker = None,
     address: options.Address = None,
-    storage: Annotated[
-        str | None,
-        Option(
-            metavar="PLACE",
-            help="A shared folder or a URI, for checkpoints and a copy of the results.",
-        ),
-    ] = None,
+    storage: options.Storage = None,
     wait: options.Wait = 15,
     resume: Annotated[bool, Option("--resume", help="Continue the search in the folder.")] = False,
     overwrite: options.Overwrite = False,

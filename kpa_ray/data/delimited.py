@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 IsHeader = Callable[[Sequence[str]], bool]
 
-_HEADER_SEARCH_ROWS = 10
+HEADER_SEARCH_ROWS = 10
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?(?=[\r\n])')
 # Apostrophes count too, so that escaping can always be undone.
@@ -45,13 +45,10 @@ def unescape_formula(cell: str) -> str:
 def read_delimited(path: Path, data: bytes, is_header: IsHeader) -> list[Row]:
     text = _decode(path, data)
     csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
-    if declared := _SEPARATOR_LINE.match(text):
-        text, separator = text[declared.end() :], declared[1]
-    else:
-        separator = _find_separator(text, is_header)
+    start, separator = find_dialect(text, is_header)
     rows = []
     line = 1
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
+    reader = csv.reader(io.StringIO(text[start:], newline=""), delimiter=separator, strict=True)
     try:
         for cells in reader:
             rows.append(Row(line, [unescape_formula(cell) for cell in cells]))
@@ -62,6 +59,13 @@ def read_delimited(path: Path, data: bytes, is_header: IsHeader) -> list[Row]:
             'Close it, and write a quote inside a quoted text as two ("").'
         ) from None
     return rows
+
+
+def find_dialect(text: str, is_header: IsHeader) -> tuple[int, str]:
+    """Where the table starts in its file's text, and its separator."""
+    if declared := _SEPARATOR_LINE.match(text):
+        return declared.end(), declared[1]
+    return 0, _find_separator(text, is_header)
 
 
 def _decode(path: Path, data: bytes) -> str:
@@ -84,7 +88,7 @@ def find_header(rows: Iterable[Sequence[str]], is_header: IsHeader) -> int | Non
     Otherwise an answer that happens to read "Text" or "Comment" would pass for the header.
     """
     widest = 0
-    for index, cells in enumerate(islice(rows, _HEADER_SEARCH_ROWS)):
+    for index, cells in enumerate(islice(rows, HEADER_SEARCH_ROWS)):
         filled = sum(bool(cell.strip()) for cell in cells)
         if filled >= 2 * widest and is_header(cells):
             return index
@@ -94,7 +98,7 @@ def find_header(rows: Iterable[Sequence[str]], is_header: IsHeader) -> int | Non
 
 def _find_separator(text: str, is_header: IsHeader) -> str:
     def merit(separator: str) -> tuple[bool, int]:
-        first = list(islice(_filled_rows(text, separator), _HEADER_SEARCH_ROWS))
+        first = list(islice(_filled_rows(text, separator), HEADER_SEARCH_ROWS))
         header = find_header(first, is_header)
         return header is not None, len(first[header or 0]) if first else 0
 

@@ -2,9 +2,9 @@
 
 import logging
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 
 import pandas as pd
 
@@ -17,15 +17,18 @@ from kpa_ray.data.columns import (
     has_column,
     names_for,
 )
+from kpa_ray.data.delimited import IsHeader
 from kpa_ray.data.tables import Table, TableSource, read_table
 from kpa_ray.data.text import normalise
-from kpa_ray.errors import KpaError, quoted
+from kpa_ray.errors import BadRow, KpaError, quoted
 
 logger = logging.getLogger(__name__)
 
 TextSource = TableSource | Iterable[str]
 
 NO_STANCE = 0
+_ID_ROLES = {"argument": "arg_id", "key_point": "key_point_id"}
+_topic_key = lru_cache(maxsize=1024)(normalise)
 _STANCES = {
     **dict.fromkeys(["1", "+1", "1.0", "+1.0", "pro", "for"], 1),
     **dict.fromkeys(["-1", "-1.0", "\u22121", "con", "against"], -1),
@@ -43,9 +46,56 @@ class Entry:
     stance: int
     place: str
 
-    @cached_property
+    @property
     def topic_key(self) -> str:
-        return normalise(self.topic)
+        return _topic_key(self.topic)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a table's rows hold what. `topic` stands in for a topic column that it lacks."""
+
+    text_at: int
+    id_at: int | None
+    topic_at: int | None
+    stance_at: int | None
+    topic: str
+    id_remedy: str
+
+    @classmethod
+    def of(cls, table: Table, role: str, columns: Columns, topic: str | None = None) -> "Layout":
+        text_at = find_text_column(table, role, columns)
+        id_at = find_id_column(table, _ID_ROLES[role], columns)
+        topic_at = shared_column(table, "topic", columns)
+        id_name = "" if id_at is None else table.header[id_at]
+        return cls(
+            text_at,
+            id_at,
+            None if topic_at == text_at else topic_at,
+            shared_column(table, "stance", columns),
+            topic or "",
+            f"or number the rows with --ignore-column {quoted(id_name)}",
+        )
+
+    @property
+    def positions(self) -> list[int]:
+        return [
+            p for p in (self.text_at, self.id_at, self.topic_at, self.stance_at) if p is not None
+        ]
+
+    def entry(self, cells: Sequence[str], number: str, place: str) -> Entry:
+        """`number` is the id if the table has none."""
+        entry = Entry(
+            number if self.id_at is None else cells[self.id_at].strip(),
+            cells[self.text_at],
+            (self.topic if self.topic_at is None else cells[self.topic_at]).strip(),
+            NO_STANCE if self.stance_at is None else read_stance(cells[self.stance_at], place),
+            place,
+        )
+        # A row with neither an id nor a text is skipped later, like any empty text.
+        if not entry.id and entry.text.strip():
+            raise BadRow(f"{place} has no id. Give it one, {self.id_remedy}.", "no id")
+        return entry
 
 
 def read_entries(
@@ -56,72 +106,67 @@ def read_entries(
 ) -> tuple[list[Entry], list[Entry]]:
     """Read both tables. `topic` stands in for a topic column that a table lacks."""
     columns = columns or Columns()
-    tables = _read(arguments, "argument", columns), _read(key_points, "key_point", columns)
+    tables = (
+        read_texts(arguments, "argument", columns),
+        read_texts(key_points, "key_point", columns),
+    )
+    check_options(tables, columns, topic)
+    return _entries(tables[0], "argument", columns, topic), key_point_entries(
+        tables[1], columns, topic
+    )
+
+
+def check_options(tables: Sequence[Table], columns: Columns, topic: str | None) -> None:
+    """Only the tables' headers are looked at."""
     check_topic_and_stance(tables, columns)
     for name in columns.ignore:
         if not any(has_column(table.header, [name]) for table in tables):
             logger.warning("Neither table has a column %s to ignore.", quoted(name))
     if topic and all(shared_column(table, "topic", columns) is not None for table in tables):
         logger.warning("--topic is not used: both tables have a topic column.")
-    return (
-        _entries(tables[0], "argument", "arg_id", columns, topic or ""),
-        _entries(tables[1], "key_point", "key_point_id", columns, topic or ""),
-    )
 
 
-def key_point_entries(table: Table, columns: Columns) -> list[Entry]:
-    return _entries(table, "key_point", "key_point_id", columns, "")
+def key_point_entries(table: Table, columns: Columns, topic: str | None = None) -> list[Entry]:
+    return _entries(table, "key_point", columns, topic)
 
 
-def _read(source: TextSource, role: str, columns: Columns) -> Table:
+def header_test(role: str, columns: Columns) -> IsHeader:
+    return partial(has_column, names=names_for(role, columns))
+
+
+def read_texts(source: TextSource | Table, role: str, columns: Columns) -> Table:
     name = f"{role.replace('_', ' ')}s"
-    names = names_for(role, columns)
-    if not isinstance(source, str | os.PathLike | pd.DataFrame):
+    if not isinstance(source, str | os.PathLike | pd.DataFrame | Table):
         texts = list(source) if isinstance(source, Iterable) else [[source]]
         if isinstance(source, dict | bytes) or not all(map(pd.api.types.is_scalar, texts)):
             raise KpaError(f"The {name} must be a DataFrame, a path or a list of strings.")
-        source = pd.DataFrame({names[0]: texts}, dtype=object)
-    table = read_table(source, name, lambda cells: has_column(cells, names))
-    if not table.rows:
-        raise KpaError(f"{table.source} has no rows. At least one is needed.")
-    return table
+        source = pd.DataFrame({names_for(role, columns)[0]: texts}, dtype=object)
+    if not isinstance(source, Table):
+        source = read_table(source, name, header_test(role, columns))
+    if not source.rows:
+        raise KpaError(f"{source.source} has no rows. At least one is needed.")
+    return source
 
 
 def shared_column(table: Table, role: str, columns: Columns) -> int | None:
     return find_column(table, [*names_for(role, columns), role], columns.ignore)
 
 
-def _entries(table: Table, role: str, id_role: str, columns: Columns, topic: str) -> list[Entry]:
-    text_at = find_text_column(table, role, columns)
-    id_at = find_id_column(table, id_role, columns)
-    topic_at = shared_column(table, "topic", columns)
-    stance_at = shared_column(table, "stance", columns)
-    if topic_at == text_at or (
-        topic_at is not None and not any(row.cells[topic_at].strip() for row in table.rows)
-    ):
-        topic_at = None
+def _entries(table: Table, role: str, columns: Columns, topic: str | None) -> list[Entry]:
+    layout = Layout.of(table, role, columns, topic)
+    if (at := layout.topic_at) is not None and not any(row.cells[at].strip() for row in table.rows):
+        layout = replace(layout, topic_at=None)
 
     entries = []
     seen: dict[tuple[str, str], int] = {}
     for position, row in enumerate(table.rows, 1):
-        place = table.place(row)
-        entry = Entry(
-            id=str(position) if id_at is None else row.cells[id_at].strip(),
-            text=row.cells[text_at],
-            topic=(topic if topic_at is None else row.cells[topic_at]).strip(),
-            stance=NO_STANCE if stance_at is None else read_stance(row.cells[stance_at], place),
-            place=place,
-        )
-        # A row with neither an id nor a text is skipped later, like any empty text.
-        if id_at is not None and (entry.id or entry.text.strip()):
-            remedy = f"or number the rows with --ignore-column {quoted(table.header[id_at])}"
-            if not entry.id:
-                raise KpaError(f"{place} has no id. Give it one, {remedy}.")
+        entry = layout.entry(row.cells, str(position), table.place(row))
+        if entry.id and layout.id_at is not None:
             earlier = seen.setdefault((entry.topic_key, entry.id), row.number)
             if earlier != row.number:
                 raise KpaError(
-                    f"{place} has the duplicate id {quoted(entry.id)}, as on {table.unit} "
-                    f"{earlier}. Make ids unique within each topic, {remedy}."
+                    f"{entry.place} has the duplicate id {quoted(entry.id)}, as on {table.unit} "
+                    f"{earlier}. Make ids unique within each topic, {layout.id_remedy}."
                 )
         entries.append(entry)
     return entries
@@ -131,7 +176,8 @@ def read_stance(cell: str, place: str) -> int:
     try:
         return _STANCES[cell.strip().casefold()]
     except KeyError:
-        raise KpaError(
+        raise BadRow(
             f"{place} has the stance {quoted(cell)}. Use 1 or pro, -1 or con, or leave it blank. "
-            "If the column means something else, pass --ignore-column stance."
+            "If the column means something else, pass --ignore-column stance.",
+            "unknown stance",
         ) from None

@@ -1,6 +1,7 @@
 """Writing scored pairs, in the format that the file's extension names."""
 
 import json
+import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,12 @@ def check_fits(path: Path, pairing: Pairing) -> None:
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     with new_file(path) as draft:
         _WRITERS[path.suffix.lower()](frame, draft)
+
+
+def table_bytes(frame: pd.DataFrame, suffix: str) -> bytes:
+    with tempfile.TemporaryDirectory(prefix="kpa-ray-") as folder:
+        _WRITERS[suffix](frame, Path(folder, "table"))
+        return Path(folder, "table").read_bytes()
 
 
 def _check_unique_ids(path: Path, entries: Iterable[Entry]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kpa_ray.data.entries import NO_STANCE, Entry
-from kpa_ray.data.text import normalise, tidy
+from kpa_ray.data.text import is_blank, normalise
 from kpa_ray.errors import KpaError, counted, listed, quoted
 
 logger = logging.getLogger(__name__)
@@ -90,13 +90,25 @@ class Pairing:
 
 def pair_up(arguments: list[Entry], key_points: list[Entry]) -> Pairing:
     """Topics count if both tables give them; a stance counts if both rows give one."""
-    argument_rows, key_point_rows = _with_text(arguments), _with_text(key_points)
     by_topic = all(any(entry.topic for entry in table) for table in (arguments, key_points))
+    pairing = pair_some(arguments, key_points, by_topic)
+    if not pairing.blocks:
+        argument, key_point = map(_first_with_text, (arguments, key_points))
+        raise KpaError(
+            f"No argument has key points of its topic and stance. {argument.place} has "
+            f"{_describe(argument)}; {key_point.place} has {_describe(key_point)}. Make them "
+            "agree, or pair without a column by passing --ignore-column topic or stance."
+        )
+    return pairing
+
+
+def pair_some(arguments: list[Entry], key_points: list[Entry], by_topic: bool) -> Pairing:
+    """For a part of the arguments, which may have no pairs at all."""
     offers: dict[str, list[int]] = defaultdict(list)
-    for index in key_point_rows:
+    for index in _with_text(key_points):
         offers[key_points[index].topic_key].append(index)
     sides: dict[tuple[str, int], list[int]] = defaultdict(list)
-    for index in argument_rows:
+    for index in _with_text(arguments):
         sides[arguments[index].topic_key, arguments[index].stance].append(index)
 
     blocks = []
@@ -106,13 +118,6 @@ def pair_up(arguments: list[Entry], key_points: list[Entry]) -> Pairing:
             if same_side:
                 topic = key_points[same_side[0]].topic or arguments[members[0]].topic
                 blocks.append(Block(members, same_side, topic))
-    if not blocks:
-        argument, key_point = arguments[argument_rows[0]], key_points[key_point_rows[0]]
-        raise KpaError(
-            f"No argument has key points of its topic and stance. {argument.place} has "
-            f"{_describe(argument)}; {key_point.place} has {_describe(key_point)}. Make them "
-            "agree, or pair without a column by passing --ignore-column topic or stance."
-        )
 
     paired_arguments = {index for block in blocks for index in block.arguments}
     paired_key_points = {index for block in blocks for index in block.key_points}
@@ -126,17 +131,20 @@ def pair_up(arguments: list[Entry], key_points: list[Entry]) -> Pairing:
 
 
 def _with_text(entries: list[Entry]) -> list[int]:
-    rows = [index for index, entry in enumerate(entries) if tidy(entry.text)]
-    if not rows:
+    return [index for index, entry in enumerate(entries) if not is_blank(entry.text)]
+
+
+def _first_with_text(entries: list[Entry]) -> Entry:
+    if not (rows := _with_text(entries)):
         raise KpaError(
             f"Every text is empty, from {entries[0].place} on. Check which column holds the text."
         )
-    return rows
+    return entries[rows[0]]
 
 
 def _left_out(entries: list[Entry], paired: set[int], reason: str) -> dict[int, str]:
     return {
-        index: reason if tidy(entry.text) else EMPTY_TEXT
+        index: EMPTY_TEXT if is_blank(entry.text) else reason
         for index, entry in enumerate(entries)
         if index not in paired
     }

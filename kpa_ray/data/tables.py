@@ -2,15 +2,16 @@
 
 import json
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from kpa_ray.data.delimited import IsHeader, Row, find_header, read_delimited
-from kpa_ray.errors import KpaError, counted, first_line, listed
+from kpa_ray.data.delimited import HEADER_SEARCH_ROWS, IsHeader, Row, find_header, read_delimited
+from kpa_ray.errors import BadRow, KpaError, counted, first_line, listed
 from kpa_ray.files import StrPath, user_path
 
 logger = logging.getLogger(__name__)
@@ -34,7 +35,10 @@ def read_table(source: TableSource, name: str, is_header: IsHeader) -> Table:
     if isinstance(source, pd.DataFrame):
         return _from_frame(source, name)
     path = user_path(source)
-    data = read_file(path)
+    return parse_table(path, read_file(path), is_header)
+
+
+def parse_table(path: Path, data: bytes, is_header: IsHeader) -> Table:
     reader = _READERS.get(path.suffix.lower())
     if reader is None:
         raise KpaError(f"{path} is not a known kind of table. Use {listed(_READERS, 9)}.")
@@ -67,7 +71,7 @@ def _read_workbook(path: Path, data: bytes, is_header: IsHeader) -> Table:
         raise KpaError(f"{path} is not a readable workbook: {first_line(error)}") from error
     if len(sheets) > 1:
         logger.warning("%s has several sheets; reading the first, %r.", path, sheets[0].title)
-    rows = [Row(number, [_text(cell) for cell in row]) for number, row in enumerate(values, 1)]
+    rows = [Row(number, [cell_text(cell) for cell in row]) for number, row in enumerate(values, 1)]
     return _below_header(path, rows, is_header, "row")
 
 
@@ -88,15 +92,20 @@ def _read_json_lines(path: Path, data: bytes, is_header: IsHeader) -> Table:
     for number, line in enumerate(data.splitlines(), 1):
         if not line.strip():
             continue
-        try:
-            records[number] = json.loads(line, parse_int=str, parse_float=str)
-        except (ValueError, RecursionError) as error:
-            raise KpaError(f"{path}, line {number} is not UTF-8 JSON: {error}") from None
-        if not isinstance(records[number], dict):
-            raise KpaError(f'{path}, line {number} is not an object such as {{"text": "…"}}.')
+        records[number] = parse_json_line(line, f"{path}, line {number}")
     header = list(dict.fromkeys(key for record in records.values() for key in record))
-    rows = [Row(n, [_text(record.get(key)) for key in header]) for n, record in records.items()]
+    rows = [Row(n, [cell_text(record.get(key)) for key in header]) for n, record in records.items()]
     return Table(str(path), header, rows, "line")
+
+
+def parse_json_line(line: bytes, place: str) -> dict[str, Any]:
+    try:
+        record = json.loads(line, parse_int=str, parse_float=str)
+    except (ValueError, RecursionError) as error:
+        raise BadRow(f"{place} is not UTF-8 JSON: {error}", "not JSON") from None
+    if not isinstance(record, dict):
+        raise BadRow(f'{place} is not an object such as {{"text": "…"}}.', "not a JSON object")
+    return record
 
 
 _READERS: dict[str, Callable[[Path, bytes, IsHeader], Table]] = {
@@ -111,34 +120,72 @@ SUFFIXES = tuple(_READERS)
 
 def _from_frame(frame: pd.DataFrame, name: str) -> Table:
     values = frame.itertuples(index=False, name=None)
-    rows = [Row(number, [_text(cell) for cell in row]) for number, row in enumerate(values, 1)]
+    rows = [Row(number, [cell_text(cell) for cell in row]) for number, row in enumerate(values, 1)]
     return Table(name, [str(column) for column in frame.columns], rows)
 
 
 def _below_header(path: Path, rows: Sequence[Row], is_header: IsHeader, unit: str) -> Table:
-    filled = [index for index, row in enumerate(rows) if not row.is_blank]
-    if not filled:
-        raise KpaError(f"{path} is empty. It needs a header and at least one row.")
-    titles = find_header((rows[index].cells for index in filled), is_header) or 0
-    if titles:
-        logger.warning("%s: ignoring %s above the header.", path, counted(titles, unit))
-    start = filled[titles]
-    header = rows[start].cells
-    body = []
-    for row in rows[start + 1 : filled[-1] + 1]:
-        # In a table of one column, a blank row is somebody's empty answer.
-        if row.is_blank and len(header) > 1:
-            continue
-        if unit == "line" and any(cell.strip() for cell in row.cells[len(header) :]):
-            raise KpaError(
-                f"{path}, line {row.number} has {len(row.cells)} cells, but the header has "
-                f"{len(header)}. Put double quotes around any text that holds the separator."
-            )
-        body.append(Row(row.number, (row.cells + [""] * len(header))[: len(header)]))
+    header, titles, below = split_at_header(str(path), iter(rows), is_header)
+    warn_of_titles(str(path), titles, unit)
+    body = [
+        Row(row.number, fit_cells(row.cells, len(header), f"{path}, {unit} {row.number}"))
+        if unit == "line"
+        else Row(row.number, fit_cells(row.cells[: len(header)], len(header), ""))
+        for row in below
+    ]
     return Table(str(path), header, body, unit)
 
 
-def _text(cell: Any) -> str:
+def split_at_header(
+    source: str, rows: Iterator[Row], is_header: IsHeader
+) -> tuple[list[str], int, Iterator[Row]]:
+    """The header, the number of titles above it, and the rows below it."""
+    first: list[Row] = []
+    filled: list[int] = []
+    for row in rows:
+        if not row.is_blank:
+            filled.append(len(first))
+        if filled:
+            first.append(row)
+        if len(filled) == HEADER_SEARCH_ROWS:
+            break
+    if not filled:
+        raise KpaError(f"{source} is empty. It needs a header and at least one row.")
+    titles = find_header((first[index].cells for index in filled), is_header) or 0
+    header = first[filled[titles]].cells
+    return header, titles, _without_gaps(chain(first[filled[titles] + 1 :], rows), len(header))
+
+
+def warn_of_titles(source: str, titles: int, unit: str) -> None:
+    if titles:
+        logger.warning("%s: ignoring %s above the header.", source, counted(titles, unit))
+
+
+def _without_gaps(rows: Iterator[Row], width: int) -> Iterator[Row]:
+    """In a table of one column, a blank row is somebody's empty answer, unless it is at the end."""
+    blank: list[Row] = []
+    for row in rows:
+        if not row.is_blank:
+            yield from blank
+            blank.clear()
+            yield row
+        elif width == 1:
+            blank.append(row)
+
+
+def fit_cells(cells: list[str], width: int, place: str) -> list[str]:
+    if len(cells) == width:
+        return cells
+    if any(cell.strip() for cell in cells[width:]):
+        raise BadRow(
+            f"{place} has {len(cells)} cells, but the header has {width}. "
+            "Put double quotes around any text that holds the separator.",
+            "more cells than the header",
+        )
+    return (cells + [""] * width)[:width]
+
+
+def cell_text(cell: Any) -> str:
     if isinstance(cell, str):
         # A lone surrogate can be neither tokenised nor written.
         return cell.encode(errors="replace").decode()

@@ -9,8 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 
 from kpa_ray.data.tables import read_file
 from kpa_ray.data.text import NORMALISATION
-from kpa_ray.errors import KpaError, invalid_fields
-from kpa_ray.version import __version__
+from kpa_ray.errors import KpaError, check_format_version, invalid_fields
 
 FILE_NAME: Final = "kpa.json"
 CARD_NAME: Final = "README.md"
@@ -208,11 +207,7 @@ def read_manifest(folder: Path) -> AnyManifest:
     version = content.get("format_version") if isinstance(content, dict) else None
     if not isinstance(version, int):
         raise KpaError(f"{path} has no format_version. {remedy}")
-    if version > FORMAT_VERSION:
-        raise KpaError(
-            f"{folder} has format version {version}, but kpa-ray {__version__} reads up to "
-            f"version {FORMAT_VERSION}. Upgrade kpa-ray."
-        )
+    check_format_version(folder, version, FORMAT_VERSION)
     adapter: TypeAdapter[AnyManifest] = TypeAdapter(
         Annotated[AnyManifest, Field(discriminator="kind")]
     )

@@ -62,8 +62,14 @@ def load(model: StrPath | Model = "default", *, exhaustive: bool = False) -> Mod
     matcher = loaded.matcher
     if exhaustive and isinstance(matcher, Ensemble) and matcher.gated and not matcher.exhaustive:
         opened = replace(matcher, exhaustive=True)
-        return replace(loaded, matcher=opened, fingerprint=f"{loaded.fingerprint}-exhaustive")
+        return replace(
+            loaded, matcher=opened, fingerprint=exhaustive_fingerprint(loaded.fingerprint)
+        )
     return loaded
+
+
+def exhaustive_fingerprint(fingerprint: str) -> str:
+    return f"{fingerprint}-exhaustive"
 
 
 def _load(model: StrPath) -> Model:
@@ -113,8 +119,8 @@ def score_pairing(
     return [Scores.stack(part) for part in parts]
 
 
-def report_cuts(pairing: Pairing, scores: Sequence[Scores]) -> int:
-    """Warn of the texts that the model did not read in full, and count the arguments among them."""
+def cut_positions(pairing: Pairing, scores: Sequence[Scores]) -> tuple[set[int], set[int]]:
+    """The arguments and the key points that the model did not read in full."""
     arguments: set[int] = set()
     key_points: set[int] = set()
     for block, result in zip(pairing.blocks, scores, strict=True):
@@ -122,6 +128,12 @@ def report_cuts(pairing: Pairing, scores: Sequence[Scores]) -> int:
         key_points.update(
             compress(block.key_points, (result.cut & Scores.KEY_POINT_CUT).any(axis=0))
         )
+    return arguments, key_points
+
+
+def report_cuts(pairing: Pairing, scores: Sequence[Scores]) -> int:
+    """Warn of the texts that the model did not read in full, and count the arguments among them."""
+    arguments, key_points = cut_positions(pairing, scores)
     for noun, entries, cut in (
         ("argument", pairing.arguments, arguments),
         ("key point", pairing.key_points, key_points),

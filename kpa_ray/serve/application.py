@@ -43,10 +43,7 @@ def bind(settings: Settings, parcel: Parcel, replicas: Replicas) -> Any:
         "max_constructor_retry_count": 2,
         "logging_config": {"enable_access_log": False},
     }
-    # Cluster launchers export OMP_NUM_THREADS=1, whatever a replica is given.
-    hardware = {"OMP_NUM_THREADS": str(replicas.threads), "TOKENIZERS_PARALLELISM": "false"}
-    if not replicas.gpus:
-        hardware["CUDA_VISIBLE_DEVICES"] = ""
+    hardware = cluster.scoring_environment(replicas.threads, replicas.gpus)
     scorers = serve.deployment(
         ray_actor_options={
             "num_cpus": replicas.cpus,

@@ -12,7 +12,7 @@ from kpa_ray.serve.settings import Settings
 _MOST_THREADS = 4
 # So that one GPU holds a replica and the one that replaces it.
 _GPU_SHARE = 0.5
-_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 2048, 32_768
+_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 4096, 32_768
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,7 @@ class Replicas:
 
 
 def size_replicas(settings: Settings, has_encoder: bool) -> Replicas:
-    gpus = cluster.requested_gpus(settings.gpus_per_worker)
-    if not has_encoder:
-        gpus = settings.gpus_per_worker or 0
-    elif gpus is None:
-        gpus = _GPU_SHARE if _has_usable_gpus() else 0
+    gpus = cluster.gpus_for_scoring(settings.gpus_per_worker, has_encoder, _GPU_SHARE)
     nodes = cluster.per_node("CPU"), cluster.per_node("GPU")
     return fit(settings, *nodes, gpus, has_encoder, can_grow=not cluster.is_on_loopback())
 
@@ -78,11 +74,3 @@ def fit(
             "--max-replicas or --gpus-per-worker, or join a cluster with --address."
         )
     return replicas
-
-
-def _has_usable_gpus() -> bool:
-    if not any(cluster.per_node("GPU")):
-        return False
-    import torch
-
-    return cluster.has_usable_gpus(None, torch.cuda.is_available())

@@ -9,7 +9,7 @@ from pathlib import Path
 from kpa_ray.data import argkp
 from kpa_ray.data.columns import Columns
 from kpa_ray.data.labelled import Split, read_split
-from kpa_ray.errors import counted
+from kpa_ray.errors import KpaError, counted
 from kpa_ray.evaluation.results import objective_title, objective_value
 from kpa_ray.files import StrPath, new_folder, user_path
 from kpa_ray.learning.events import OnEvent
@@ -65,7 +65,7 @@ def train(
     """Train on the train split of `data` (by default ArgKP-2021), choosing the epoch on dev.
 
     Uses the Ray that is running in this process, joins `address`, or starts a private one.
-    `storage` holds checkpoints meanwhile; on a cluster, every node must be able to reach it.
+    `storage` holds the checkpoints, and then a copy of the model. Every node must reach it.
     """
     from kpa_ray import cluster
 
@@ -87,10 +87,11 @@ def train(
         # These take seconds to import, and bad input should be refused before that.
         import torch
 
+        from kpa_ray.storage import Storage, chosen_storage
         from kpa_ray.train.run import Site
         from kpa_ray.train.stages import run_stages
-        from kpa_ray.train.storage import Storage
 
+        storage = chosen_storage(storage)
         with tempfile.TemporaryDirectory(dir=draft, ignore_cleanup_errors=True) as scratch:
             root = Storage.open(storage or scratch)
             # Under a name that was used before, Ray would continue that run.
@@ -107,7 +108,16 @@ def train(
                     run_stages(jobs, site, Path(scratch), draft, on_event or (lambda event: None))
             finally:
                 root.remove(name)
-    return Trained.read(out)
+    trained = Trained.read(out)
+    if storage:
+        # A cluster's head does not last. The fingerprint keeps one copy from replacing another.
+        copy = root / f"{out.resolve().name}-{trained.fingerprint}"
+        try:
+            copy.upload(out)
+            logger.info("The storage has a copy of the model, at %s.", copy.path)
+        except KpaError as error:
+            logger.warning("The model is in %s, but has no copy in the storage. %s", out, error)
+    return trained
 
 
 def local_inputs(recipe: Recipe, *others: object) -> list[Path]:

@@ -19,8 +19,8 @@ from kpa_ray.cluster import Workers, wait_for
 from kpa_ray.errors import NoRoom, TrainingError, first_line
 from kpa_ray.learning.events import OnEvent
 from kpa_ray.learning.job import Job
+from kpa_ray.storage import Storage
 from kpa_ray.train.process_group import torch_config
-from kpa_ray.train.storage import Storage
 from kpa_ray.train.supervisor import Introduction, new_queue, supervise
 from kpa_ray.train.worker import MODEL_FOLDER, describe, run_worker
 

@@ -15,6 +15,7 @@ from kpa_ray.data.labelled import Split, read_split
 from kpa_ray.errors import KpaError, TrainingError, counted, listed
 from kpa_ray.files import StrPath, locked_folder, user_path
 from kpa_ray.learning.job import card_command, card_data_name, find_base, plan_jobs
+from kpa_ray.storage import chosen_storage
 from kpa_ray.train.driver import Trained, local_inputs, try_encoders
 from kpa_ray.tune.progress import OnProgress, OnTrialEvent, Trial, best_of, count_ended
 from kpa_ray.tune.search import SAMPLE, Search, load_search, seconds_of
@@ -74,7 +75,9 @@ def tune(
 
     cluster.check_request(workers, gpus_per_worker, address, wait_minutes)
     with ExitStack() as stack:
-        folder = SearchFolder(stack.enter_context(locked_folder(user_path(out))), storage)
+        folder = SearchFolder(
+            stack.enter_context(locked_folder(user_path(out))), chosen_storage(storage)
+        )
         earlier = folder.reopen() if resume else None
         if earlier:
             search = _continued(earlier.search, search, trials, objective)

@@ -11,11 +11,10 @@ from pydantic import BaseModel, Field, ValidationError
 
 from kpa_ray.data.columns import Columns
 from kpa_ray.data.tables import read_file
-from kpa_ray.errors import KpaError, invalid_fields
+from kpa_ray.errors import KpaError, check_format_version, invalid_fields
 from kpa_ray.files import check_replaceable, new_file, user_path, writing
-from kpa_ray.train.storage import Storage
+from kpa_ray.storage import Storage
 from kpa_ray.tune.search import Search
-from kpa_ray.version import __version__
 
 FORMAT_VERSION: Final = 1
 
@@ -168,11 +167,7 @@ def _parse(content: bytes, place: object) -> Record:
     try:
         fields = json.loads(content)
         version = fields["format_version"]
-        if version > FORMAT_VERSION:
-            raise KpaError(
-                f"{place} has format version {version}, but kpa-ray {__version__} reads up to "
-                f"version {FORMAT_VERSION}. Upgrade kpa-ray."
-            )
+        check_format_version(place, version, FORMAT_VERSION)
         return Record.model_validate(fields)
     except (ValueError, KeyError, TypeError) as error:
         reason = invalid_fields(error) if isinstance(error, ValidationError) else error

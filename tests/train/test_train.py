@@ -120,7 +120,8 @@ def test_a_killed_worker_is_replaced_and_training_resumes(two_workers, settings,
     assert [event.steps_done > 0 for event in started] == [False, False, True, True]
     assert started[2].steps_done < started[2].steps
     assert trained.fingerprint == two_workers.trained.fingerprint
-    assert not list(storage.iterdir())
+    (copy,) = storage.iterdir()
+    assert copy.name.endswith(kpa_ray.load(copy).fingerprint)
 
 
 def test_one_run_builds_a_gated_ensemble(tiny_bert, tiny_roberta, sample, tmp_path):

@@ -5,12 +5,10 @@ import signal
 from collections import defaultdict
 from types import SimpleNamespace
 
-import boto3
 import optuna
 import pandas as pd
 import pytest
 import ray
-from moto.server import ThreadedMotoServer
 
 import kpa_ray
 from kpa_ray.errors import KpaError
@@ -34,20 +32,6 @@ def study_of(folder):
 
 
 @pytest.fixture(scope="module")
-def s3():
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    endpoint = "{}:{}".format(*server.get_host_and_port())
-    client = boto3.client("s3", "us-east-1", endpoint_url=f"http://{endpoint}")
-    client.create_bucket(Bucket="runs")
-    yield SimpleNamespace(
-        uri=f"s3://runs/team?endpoint_override={endpoint}&scheme=http&region=us-east-1",
-        objects=lambda: [each["Key"] for each in client.list_objects_v2(Bucket="runs")["Contents"]],
-    )
-    server.stop()
-
-
-@pytest.fixture(scope="module")
 def searched(shared_ray, write_search, sample, s3, tmp_path_factory):
     data = shutil.copytree(sample, tmp_path_factory.mktemp("data") / "labels")
     for path in data.glob("*_test.csv"):
@@ -67,7 +51,7 @@ def searched(shared_ray, write_search, sample, s3, tmp_path_factory):
             seen.keys.update(s3.objects())
 
     out = tmp_path_factory.mktemp("out") / "search"
-    options = {"workers": 2, "gpus_per_worker": 0, "storage": s3.uri}
+    options = {"workers": 2, "gpus_per_worker": 0, "storage": s3.uri("team")}
     tuned = tune(config, data, out=out, on_event=watch, on_progress=seen.progress.append, **options)
     return SimpleNamespace(tuned=tuned, events=events, out=out, config=config, data=data, seen=seen)
 
@@ -142,7 +126,7 @@ def test_progress_is_told_and_nothing_leaves_loopback(searched):
 def test_s3_holds_checkpoints_and_then_a_copy_to_resume_from(searched, s3, tmp_path):
     assert any(key.startswith("team/search/.work/checkpoints-") for key in searched.seen.keys)
     assert {key.split("/")[2] for key in s3.objects() if not key.endswith("/")} == FILES
-    options = {"out": tmp_path / "search", "storage": s3.uri, "gpus_per_worker": 0}
+    options = {"out": tmp_path / "search", "storage": s3.uri("team"), "gpus_per_worker": 0}
     with pytest.raises(KpaError, match=r"runs/team/search holds a search.*--resume"):
         tune(searched.config, **options)
     fetched = tune(resume=True, **options)

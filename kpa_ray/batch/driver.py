@@ -1,0 +1,255 @@
+"""`batch`: from files of any size to a folder of scores."""
+
+import hashlib
+import logging
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
+
+import pandas as pd
+
+from kpa_ray import cluster, shipping, tallies
+from kpa_ray.batch.inputs import find_files, read_key_points
+from kpa_ray.batch.kept import Keep
+from kpa_ray.batch.ledger import new_ledger
+from kpa_ray.batch.output import FORMATS, REJECTS, Job, Output
+from kpa_ray.batch.parts import Cutter
+from kpa_ray.batch.pipeline import Stranded, scored_parts
+from kpa_ray.batch.pool import size_pool
+from kpa_ray.batch.scorer import Task, check_top_k
+from kpa_ray.batch.survey import Survey, open_sources, survey
+from kpa_ray.batch.totals import Totals, bad_rows
+from kpa_ray.data.columns import Columns
+from kpa_ray.data.entries import Entry, TextSource, check_options, header_test, key_point_entries
+from kpa_ray.errors import KpaError, RunError, counted, listed, quoted
+from kpa_ray.files import StrPath, locked_folder
+from kpa_ray.shipping import Parcel
+from kpa_ray.storage import Storage, without_secrets
+
+logger = logging.getLogger(__name__)
+
+# Called with the rows done and their total. The total is None during the first pass.
+OnProgress = Callable[[int, int | None], None]
+
+# A part is what a failure loses. A job's record depends on these.
+_PART_ROWS, _PART_PAIRS, _PART_PAIRS_IF_ALL_ARE_READ = 4096, 200_000, 8192
+_FRUITLESS_ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class Batched:
+    """`skipped` counts the rows of rejects.csv by reason. `key_points` is as in `Matches`."""
+
+    folder: str
+    model: str
+    fingerprint: str
+    threshold: float
+    arguments_read: int
+    arguments_scored: int
+    arguments_matched: int
+    arguments_cut: int
+    pairs_written: int
+    skipped: dict[str, int]
+    key_points: pd.DataFrame = field(repr=False)
+
+
+def batch(
+    arguments: StrPath,
+    key_points: TextSource,
+    model: StrPath = "default",
+    *,
+    out: StrPath,
+    topic: str | None = None,
+    columns: Columns | None = None,
+    format: str = "parquet",
+    top_k: int | None = None,
+    keep: Keep = (),
+    exhaustive: bool = False,
+    max_rejects: float = 0.1,
+    workers: int | None = None,
+    gpus_per_worker: float | None = None,
+    address: str | None = None,
+    wait_minutes: float = 15,
+    resume: bool = False,
+    overwrite: bool = False,
+    on_progress: OnProgress | None = None,
+) -> Batched:
+    """Score a file, a folder or a glob of arguments. Inputs and `out` may be URIs.
+
+    The job stops if more than the share `max_rejects` of the rows is bad.
+    """
+    _check_options(format, top_k, max_rejects, resume and overwrite)
+    cluster.check_request(1 if workers is None else workers, gpus_per_worker, address, wait_minutes)
+    columns, report = columns or Columns(), on_progress or (lambda done, total: None)
+    parcel, place = Parcel.of(model, exhaustive), Storage.at(out, "--out")
+    output = Output(place, without_secrets(out), format)
+    with ExitStack() as stack:
+        files, offer = (
+            find_files(arguments, place, key_points),
+            read_key_points(key_points, columns),
+        )
+        sources, kept = open_sources(files, columns, topic, keep, typed=format == "parquet")
+        check_options([*(source.table for source in sources), offer], columns, topic)
+        entries = key_point_entries(offer, columns, topic)
+        if place.local_path:
+            stack.enter_context(locked_folder(place.local_path))
+        output.check(resume, overwrite)
+
+        most_rows, pairs_per_row = _part_size(parcel, entries, top_k)
+        cutter = Cutter(sources, kept, header_test("argument", columns), most_rows, pairs_per_row)
+        found = survey(cutter, entries, lambda rows: report(rows, None))
+        if excess := _excess(found.faults, found.rows, max_rejects, found.first_faults):
+            raise KpaError(f"{excess} Mend them, or raise --max-rejects.")
+        task = Task(parcel, entries, found.has_topics, found.has_stances, top_k)
+        job = _describe(task, found, topic, format)
+        output.check_same(job)
+
+        totals = Totals()
+        for receipt in output.receipts():
+            totals.add(receipt)
+        if len(totals.done) < len(found.digests):
+            if totals.done:
+                logger.info(
+                    "Resuming: %s of %s are done.", f"{totals.rows:,}", counted(found.rows, "row")
+                )
+            pool = _start(stack, parcel, address, workers, gpus_per_worker, wait_minutes)
+            output.begin(job)
+            run = _Run(found, replace(task, ledger=new_ledger()), output, format, totals)
+            run.finish(pool, wait_minutes, max_rejects, report)
+        return _conclude(output, task, totals)
+
+
+def _check_options(format: str, top_k: int | None, max_rejects: float, is_both: bool) -> None:
+    check_top_k(top_k)
+    if format not in FORMATS:
+        raise KpaError(f"--format is {quoted(format)}. Use {listed(FORMATS)}.")
+    if not 0 <= max_rejects <= 1:
+        raise KpaError(f"--max-rejects is {max_rejects:g}. Give a share, from 0 to 1.")
+    if is_both:
+        raise KpaError("Pass --resume or --overwrite, not both.")
+
+
+def _part_size(parcel: Parcel, key_points: list[Entry], top_k: int | None) -> tuple[int, int]:
+    """The most rows of a part, and the most pairs that a row may give."""
+    offered = max(Counter(entry.topic_key for entry in key_points).values())
+    pairs = _PART_PAIRS_IF_ALL_ARE_READ if parcel.reads_every_pair else _PART_PAIRS
+    return max(1, min(_PART_ROWS, pairs // offered)), min(offered, top_k or offered)
+
+
+def _describe(task: Task, found: Survey, topic: str | None, format: str) -> Job:
+    offer = [(entry.id, entry.text, entry.topic, entry.stance) for entry in task.key_points]
+    return Job(
+        model=task.parcel.name,
+        fingerprint=task.parcel.fingerprint,
+        exhaustive=task.parcel.exhaustive,
+        arguments=found.digest(),
+        key_points=hashlib.sha256(ascii(offer).encode()).hexdigest(),
+        topic=topic or None,
+        format=format,
+        top_k=task.top_k,
+        keep=found.cutter.kept.names,
+    )
+
+
+def _excess(reasons: Mapping[str, int], rows: int, share: float, first: Mapping[str, str]) -> str:
+    bad = bad_rows(reasons)
+    if bad.total() <= share * rows:
+        return ""
+    kinds = (
+        f"{why}: {count:,}" + (f", first at {first[why]}" if why in first else "")
+        for why, count in bad.most_common()
+    )
+    found = f"{bad.total():,} of {counted(rows, 'row')} are bad"
+    return f"{found}, which is over {100 * share:g}% ({'; '.join(kinds)})."
+
+
+def _start(
+    stack: ExitStack,
+    parcel: Parcel,
+    address: str | None,
+    workers: int | None,
+    gpus_per_worker: float | None,
+    wait_minutes: float,
+) -> cluster.Workers:
+    """All that may fail before the output is touched."""
+    is_private = cluster.is_to_be_started(address)
+    if is_private:
+        parcel.download_bases()
+    stack.enter_context(cluster.connect(address))
+    if is_private:
+        stack.callback(shipping.discard_shipped)
+    pool = size_pool(workers, gpus_per_worker, parcel.has_encoder)
+    parcel.ship()
+    cluster.wait_for(replace(pool, count=1), wait_minutes)
+    return pool
+
+
+@dataclass(frozen=True)
+class _Run:
+    found: Survey
+    task: Task
+    output: Output
+    format: str
+    totals: Totals
+
+    def finish(
+        self, pool: cluster.Workers, wait_minutes: float, max_rejects: float, report: OnProgress
+    ) -> None:
+        """Score in rounds: one, unless the cluster shrinks."""
+        fruitless = 0
+        while left := len(self.found.digests) - len(self.totals.done):
+            pool, before = replace(pool, count=min(pool.count, left)), len(self.totals.done)
+            logger.info("Scoring with %s.", pool)
+            try:
+                self._round(pool, max_rejects, report)
+            except Stranded:
+                logger.warning("A worker is lost. Going on with those that are left.")
+                cluster.wait_for(replace(pool, count=1), wait_minutes)
+            fruitless = 0 if len(self.totals.done) > before else fruitless + 1
+            if fruitless == _FRUITLESS_ROUNDS:
+                raise RunError("Workers keep getting lost before they finish anything.")
+
+    def _round(self, pool: cluster.Workers, max_rejects: float, report: OnProgress) -> None:
+        totals, rows = self.totals, self.found.rows
+        report(totals.rows, rows)
+        with closing(scored_parts(self.found, totals.done, self.task, self.format, pool)) as parts:
+            for receipt, content in parts:
+                if receipt.index in totals.done:
+                    continue
+                reasons = totals.skipped + Counter(reject.reason for reject in receipt.rejects)
+                if excess := _excess(reasons, rows, max_rejects, {}):
+                    raise RunError(f"{excess} To go on all the same, raise --max-rejects.")
+                self.output.commit(receipt, content)
+                totals.add(receipt)
+                report(totals.rows, rows)
+
+
+def _conclude(output: Output, task: Task, totals: Totals) -> Batched:
+    output.write_rejects(sorted(totals.with_rejects))
+    scored = totals.rows - totals.skipped.total()
+    if not scored:
+        raise RunError(f"No row could be scored. {output.name}/{REJECTS} has the reasons.")
+    parcel, counts = task.parcel, totals.counts()
+    if unused := sorted({*range(len(task.key_points))} - {*counts["key_point"]}):
+        logger.warning(
+            "Skipped %s with no text, or with no arguments of the same topic and stance: %s.",
+            counted(len(unused), "key point"),
+            listed(quoted(task.key_points[index].id) for index in unused),
+        )
+    result = Batched(
+        output.name,
+        parcel.name,
+        parcel.reported_fingerprint,
+        parcel.threshold,
+        arguments_read=totals.rows,
+        arguments_scored=scored,
+        arguments_matched=totals.matched,
+        arguments_cut=totals.cut,
+        pairs_written=totals.pairs,
+        skipped=dict(totals.skipped.most_common()),
+        key_points=tallies.key_point_table(counts, task.key_points),
+    )
+    figures = {k: v for k, v in vars(result).items() if k not in ("folder", "key_points")}
+    output.finish(result.key_points, figures)
+    return result

@@ -1,0 +1,157 @@
+"""A job's folder. A part counts as done once its receipt is there, which is written after it."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any, Final, Literal
+
+import pandas as pd
+from pydantic import BaseModel, ValidationError
+
+from kpa_ray.batch.parts import Reject
+from kpa_ray.data.export import table_bytes
+from kpa_ray.errors import KpaError, check_format_version, invalid_fields, listed
+from kpa_ray.storage import Storage
+
+FORMAT_VERSION: Final = 1
+FORMATS = ("parquet", "csv", "jsonl")
+
+JOB, PAIRS, RECEIPTS = "job.json", "pairs", "_receipts"
+KEY_POINTS, REJECTS, SUCCESS = "key_points.csv", "rejects.csv", "_SUCCESS"
+_OWN = {JOB, PAIRS, RECEIPTS, KEY_POINTS, REJECTS, SUCCESS}
+
+
+class Job(BaseModel):
+    """job.json: all that the output depends on."""
+
+    format_version: Literal[1] = FORMAT_VERSION
+    model: str
+    fingerprint: str
+    exhaustive: bool
+    # Digests of what was read.
+    arguments: str
+    key_points: str
+    topic: str | None
+    format: str
+    top_k: int | None
+    keep: list[str]
+
+    def differences(self, earlier: "Job") -> list[str]:
+        titles = {
+            "fingerprint": f"the model (it was {earlier.model}, {earlier.fingerprint})",
+            "arguments": "the arguments or their columns",
+            "key_points": "the key points",
+        }
+        return [
+            titles.get(name, f"--{name.replace('_', '-')} (it was {was})")
+            for name, was in earlier
+            if name != "model" and was != getattr(self, name)
+        ]
+
+
+class Receipt(BaseModel):
+    index: int
+    # The size of the part's file, or 0 if no row was scored and it has none.
+    size: int
+    rows: int
+    pairs: int
+    matched: int
+    cut: int
+    counts: list[dict[str, Any]]
+    rejects: list[Reject]
+
+
+class Output:
+    """Its caller holds the lock, where there can be one."""
+
+    def __init__(self, place: Storage, name: str, format: str) -> None:
+        self._place, self.name, self._format = place, name, format
+        self._earlier: Job | None = None
+
+    def check(self, resume: bool, overwrite: bool) -> None:
+        if self._place.is_file():
+            raise KpaError(f"{self.name} is a file. Give the name of a folder to write.")
+        names = {name for name in self._place.names() if not name.startswith(".")}
+        if names and (JOB not in names or (names - _OWN and not resume)):
+            raise KpaError(
+                f"{self.name} holds files that this command did not write. "
+                "Choose a new or empty folder."
+            )
+        if names and resume:
+            self._earlier = self._read_job()
+        elif names and not overwrite:
+            state = "a finished job." if SUCCESS in names else "a job that --resume continues."
+            raise KpaError(f"{self.name} holds {state} Choose another folder, or pass --overwrite.")
+
+    def check_same(self, job: Job) -> None:
+        if self._earlier and (differences := job.differences(self._earlier)):
+            raise KpaError(
+                f"Cannot resume {self.name}, because of a change in {listed(differences)}. "
+                "Run it as before, or start again with --overwrite."
+            )
+
+    def begin(self, job: Job) -> None:
+        if self._earlier:
+            self._place.remove(SUCCESS)
+        else:
+            # The job's file goes last, so that what a crash leaves is still known for a job.
+            for name in (SUCCESS, RECEIPTS, PAIRS, KEY_POINTS, REJECTS):
+                self._place.remove(name)
+                if (self._place / name).exists():
+                    raise KpaError(f"Cannot delete {name} in {self.name}. Choose another folder.")
+            self._place.create()
+            (self._place / JOB).write(job.model_dump_json(indent=2).encode() + b"\n")
+        (self._place / PAIRS).create()
+        (self._place / RECEIPTS).create()
+
+    def receipts(self) -> Iterator[Receipt]:
+        """Of the job that is resumed: those of the parts whose files are whole."""
+        if not self._earlier:
+            return
+        sizes = {entry.base_name: entry.size for entry in (self._place / PAIRS).listing()}
+        for name in sorted((self._place / RECEIPTS).names()):
+            try:
+                receipt = Receipt.model_validate_json((self._place / RECEIPTS / name).read())
+            except ValidationError:
+                continue  # torn by a power cut, so the part is done again
+            is_whole = sizes.get(self._file(receipt.index), 0) == receipt.size
+            if is_whole and name == _receipt(receipt.index):
+                yield receipt
+
+    def commit(self, receipt: Receipt, content: bytes) -> None:
+        """Writing a part again replaces it, so no argument can be there twice."""
+        if content:
+            (self._place / PAIRS / self._file(receipt.index)).write(content)
+        (self._place / RECEIPTS / _receipt(receipt.index)).write(receipt.model_dump_json().encode())
+
+    def write_rejects(self, indices: Iterable[int]) -> None:
+        """Of these parts, one at a time: there may be millions."""
+        with (self._place / REJECTS).writing() as file:
+            file.write(header := table_bytes(pd.DataFrame(columns=Reject._fields), ".csv"))
+            for index in indices:
+                content = (self._place / RECEIPTS / _receipt(index)).read()
+                rejects = pd.DataFrame(Receipt.model_validate_json(content).rejects)
+                file.write(table_bytes(rejects, ".csv").removeprefix(header))
+
+    def finish(self, key_points: pd.DataFrame, totals: dict[str, Any]) -> None:
+        (self._place / KEY_POINTS).write(table_bytes(key_points, ".csv"))
+        (self._place / SUCCESS).write(json.dumps(totals, indent=2).encode() + b"\n")
+
+    def _file(self, index: int) -> str:
+        return f"part-{index:07}.{self._format}"
+
+    def _read_job(self) -> Job:
+        remedy = "Start again with --overwrite."
+        try:
+            content = json.loads((self._place / JOB).read())
+            check_format_version(self.name, content.get("format_version"), FORMAT_VERSION)
+            return Job.model_validate(content)
+        except ValidationError as error:
+            raise KpaError(
+                f"{self.name}/{JOB} is invalid: {invalid_fields(error)}. {remedy}"
+            ) from None
+        except (ValueError, AttributeError, RecursionError):
+            raise KpaError(f"{self.name}/{JOB} is damaged. {remedy}") from None
+
+
+def _receipt(index: int) -> str:
+    return f"part-{index:07}.json"

@@ -1,0 +1,130 @@
+"""Cutting the input into parts: the units that are scored, written, and skipped on resuming."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import pyarrow
+
+from kpa_ray.batch.inputs import InputFile
+from kpa_ray.batch.streams import Record, read_records
+from kpa_ray.data.delimited import IsHeader
+from kpa_ray.data.entries import Entry, Layout
+from kpa_ray.data.tables import Table, cell_text
+from kpa_ray.errors import BadRow
+
+# A job's record depends on these: a change needs a new format version.
+_FIRST_ROWS = 128
+# A part grows with the rows before it, so that a small input is spread over the workers, and a
+# large one does not end in countless files.
+_GROWTH = 32
+_MOST_OUTPUT_CHARACTERS = 64_000_000
+
+
+class Reject(NamedTuple):
+    """A row that was not scored."""
+
+    place: str
+    arg_id: str
+    reason: str
+    argument: str
+
+    @classmethod
+    def of(cls, entry: Entry, reason: str) -> "Reject":
+        return cls(entry.place, entry.id, reason, entry.text)
+
+
+@dataclass(frozen=True)
+class Source:
+    file: InputFile
+    table: Table
+    layout: Layout
+    # For each column that is kept, its position in this file, if it has one.
+    kept_at: list[int | None]
+    # The positions of all the columns that are read.
+    wanted: list[int]
+
+
+@dataclass
+class Part:
+    index: int
+    source: int
+    entries: list[Entry] = field(default_factory=list)
+    # The kept cells of each entry.
+    kept: list[list[Any]] = field(default_factory=list)
+    rejects: list[Reject] = field(default_factory=list)
+    # Of the cells that were read, before they were understood.
+    digest: str = ""
+
+    @property
+    def rows(self) -> int:
+        return len(self.entries) + len(self.rejects)
+
+
+@dataclass(frozen=True)
+class Cutter:
+    """The same input is always cut in the same way."""
+
+    sources: Sequence[Source]
+    kept: pyarrow.Schema
+    is_header: IsHeader
+    most_rows: int
+    pairs_per_row: int
+
+    def parts(self) -> Iterator[Part]:
+        index = rows_before = 0
+        for position, source in enumerate(self.sources):
+            records = read_records(source.file, source.table.header, source.wanted, self.is_header)
+            numbered = enumerate(records, 1)
+            while True:
+                part = Part(index, position)
+                size = min(max(_FIRST_ROWS, rows_before // _GROWTH), self.most_rows)
+                self._fill(part, size, numbered)
+                if not part.rows:
+                    break
+                index, rows_before = index + 1, rows_before + part.rows
+                yield part
+
+    def _fill(self, part: Part, size: int, records: Iterator[tuple[int, Record]]) -> None:
+        source, digest, characters = self.sources[part.source], hashlib.sha256(), 0
+        for count, record in records:
+            content = ascii(
+                record.cells if record.fault else [record.cells[at] for at in source.wanted]
+            )
+            digest.update(content.encode())
+            characters += len(content) * self.pairs_per_row
+            self._add(part, source, record, f"{source.file.id_prefix}{count}")
+            if part.rows >= size or characters > _MOST_OUTPUT_CHARACTERS:
+                break
+        part.digest = digest.hexdigest()[:32]
+
+    def _add(self, part: Part, source: Source, record: Record, number: str) -> None:
+        place, cells = f"{source.file.name}, {source.table.unit} {record.number}", record.cells
+        if record.fault:
+            part.rejects.append(Reject(place, "", record.fault, cell_text(cells[0])))
+            return
+        kept = [None if at is None else cells[at] for at in source.kept_at]
+        found = understand(source.layout, cells, number, place)
+        if isinstance(found, Reject):
+            part.rejects.append(found)
+        else:
+            part.entries.append(found)
+            part.kept.append(kept)
+
+    def kept_table(self, part: Part) -> pyarrow.Table:
+        columns = [
+            [cell_text(row[at]) if kind == pyarrow.string() else row[at] for row in part.kept]
+            for at, kind in enumerate(self.kept.types)
+        ]
+        return pyarrow.table(columns, schema=self.kept)
+
+
+def understand(layout: Layout, cells: list[Any], number: str, place: str) -> Entry | Reject:
+    for at in layout.positions:
+        cells[at] = cell_text(cells[at])
+    try:
+        return layout.entry(cells, number, place)
+    except BadRow as error:
+        arg_id = number if layout.id_at is None else cells[layout.id_at].strip()
+        return Reject(place, arg_id, error.reason, cells[layout.text_at])

@@ -1,0 +1,159 @@
+"""What each actor does with a batch of arguments: pair them, score them, and survive them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow
+import ray
+
+from kpa_ray import tallies
+from kpa_ray.data.entries import Entry
+from kpa_ray.data.pairing import Group, pair_some
+from kpa_ray.errors import KpaError, RunError
+from kpa_ray.matchers.model import Model, cut_positions, score_pairing
+from kpa_ray.shipping import Parcel
+
+CRASHES = "crashes the worker"
+# Workers also die with their nodes, so it takes two deaths to cast suspicion, or to prove it.
+_DEATHS = 2
+_MOST_ATTEMPTS = 24
+_HARMLESS = Group(["A short argument"], ["A key point"])
+
+
+@dataclass(frozen=True)
+class Task:
+    """What an actor is given once."""
+
+    parcel: Parcel
+    key_points: list[Entry]
+    has_topics: bool
+    has_stances: bool
+    top_k: int | None
+    ledger: Any = None
+
+    @property
+    def by_topic(self) -> bool:
+        return self.has_topics and any(entry.topic for entry in self.key_points)
+
+    @cached_property
+    def schema(self) -> pyarrow.Schema:
+        """The same for every batch, whatever its rows hold."""
+        text = pyarrow.string()
+        fields = {"arg_id": text, "key_point_id": text, "score": pyarrow.float64()}
+        fields |= {"match": pyarrow.bool_(), "argument": text, "key_point": text}
+        if self.has_topics or any(entry.topic for entry in self.key_points):
+            fields["topic"] = text
+        if self.has_stances or any(entry.stance for entry in self.key_points):
+            fields["stance"] = pyarrow.int64()
+        return pyarrow.schema(fields)
+
+
+@dataclass(frozen=True)
+class Scored:
+    pairs: pyarrow.Table
+    # For each pair, the position of its argument.
+    owners: list[int]
+    # The reasons, by position.
+    skipped: dict[int, str]
+    # These cover all pairs, also those that `top_k` leaves out.
+    counts: pd.DataFrame | None = None
+    matched: int = 0
+    cut: int = 0
+
+
+class Scorer:
+    def __init__(self, task: Task) -> None:
+        self.task = task
+
+    @cached_property
+    def model(self) -> Model:
+        """Loaded on first use, since Ray hides the cause when an actor fails to start."""
+        return self.task.parcel.load()
+
+    def score(self, name: str, entries: list[Entry]) -> Scored:
+        """`name` must be the same when Ray tries these entries again."""
+        task = self.task
+        pairing = pair_some(entries, task.key_points, task.by_topic)
+        skipped = dict(pairing.skipped_arguments)
+        frames = self._survive(name, entries, skipped)
+        if not frames:
+            return Scored(task.schema.empty_table(), [], skipped)
+        scored = pd.concat(frames, ignore_index=True)
+        chosen = scored
+        if task.top_k:
+            ranked = scored.sort_values(["argument", "score"], ascending=[True, False])
+            chosen = ranked.groupby("argument").head(task.top_k).reset_index(drop=True)
+        table = tallies.pair_table(pairing, chosen)
+        absent = {"topic": "", "stance": None}
+        table = table.assign(**{name: value for name, value in absent.items() if name not in table})
+        return Scored(
+            pyarrow.Table.from_pandas(table, task.schema).replace_schema_metadata(),
+            chosen["argument"].tolist(),
+            skipped,
+            tallies.count_matches(pairing, scored.drop(columns="cut")),
+            matched=scored.loc[scored["match"], "argument"].nunique(),
+            cut=scored.loc[scored["cut"], "argument"].nunique(),
+        )
+
+    def _survive(
+        self, name: str, entries: list[Entry], skipped: dict[int, str]
+    ) -> list[pd.DataFrame]:
+        """After two deaths on a batch, go row by row to find the one that is to blame."""
+        ledger = self.task.ledger
+        history = ray.get(ledger.begin.remote(name))
+        if history.attempts > _MOST_ATTEMPTS:
+            raise RunError(
+                f"Workers died {_MOST_ATTEMPTS} times on the rows from {entries[0].place} on. "
+                "If memory ran out, lower --workers."
+            )
+        skipped |= {row: CRASHES for row, deaths in history.deaths.items() if deaths >= _DEATHS}
+        rows = [row for row in range(len(entries)) if row not in skipped]
+        model = self.model  # a death while loading is no row's fault
+        trusted = len(entries) if history.attempts <= _DEATHS else history.last_row or 0
+        frames = self._halving(model, entries, [row for row in rows if row < trusted], skipped)
+        for row in (row for row in rows if row >= trusted):
+            ray.get(ledger.note.remote(name, row))
+            frames += self._halving(model, entries, [row], skipped)
+        ray.get(ledger.end.remote(name))
+        return frames
+
+    def _halving(
+        self, model: Model, entries: list[Entry], rows: Sequence[int], skipped: dict[int, str]
+    ) -> list[pd.DataFrame]:
+        """Narrow an error down to its rows."""
+        try:
+            return [self._score_rows(model, entries, rows)] if rows else []
+        except Exception as error:
+            kind = type(error).__name__
+        if len(rows) > 1:
+            halves = rows[: len(rows) // 2], rows[len(rows) // 2 :]
+            return [f for half in halves for f in self._halving(model, entries, half, skipped)]
+        model.matcher.score([_HARMLESS])  # if this fails too, the row is not to blame
+        skipped[rows[0]] = f"the model fails on it, with {kind}"
+        return []
+
+    def _score_rows(self, model: Model, entries: list[Entry], rows: Sequence[int]) -> pd.DataFrame:
+        pairing = pair_some(
+            [entries[row] for row in rows], self.task.key_points, self.task.by_topic
+        )
+        scores = score_pairing(model.matcher, pairing)
+        cut, _ = cut_positions(pairing, scores)
+        frame = tallies.scored_positions(pairing, scores, model.threshold, members=False)
+        positions = frame["argument"]
+        return frame.assign(argument=np.take(rows, positions), cut=positions.isin(cut))
+
+
+def with_kept(pairs: pyarrow.Table, kept: pyarrow.Table, owners: Sequence[int]) -> pyarrow.Table:
+    rows = pyarrow.array(owners, pyarrow.int64())
+    for field, column in zip(kept.schema, kept.columns, strict=True):
+        pairs = pairs.append_column(field, column.take(rows))
+    return pairs
+
+
+def check_top_k(top_k: int | None) -> None:
+    if top_k is not None and top_k < 1:
+        raise KpaError(f"--top-k is {top_k}. Give 1 or more, or leave it out for all pairs.")

@@ -1,0 +1,61 @@
+"""What `match` and `batch` print at the end."""
+
+import math
+from typing import TYPE_CHECKING
+
+from kpa_ray.cli import terminal
+from kpa_ray.errors import counted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from kpa_ray.batch import Batched
+    from kpa_ray.matching import Matches
+
+_SIDES = {1: "For", -1: "Against"}
+_QUOTE_LENGTH = 200
+
+
+def show_result(
+    result: "Matches | Batched", model: str, fingerprint: str, threshold: float
+) -> None:
+    _show_counts(result.key_points)
+    terminal.say(
+        f"{counted(result.arguments_read, 'argument')} read: {result.arguments_scored:,} scored, "
+        f"{result.arguments_read - result.arguments_scored:,} skipped, "
+        f"{result.arguments_cut:,} cut. {result.arguments_matched:,} matched a key point."
+    )
+    terminal.say(f"Model {model} ({fingerprint}), threshold {threshold:.2f}.")
+
+
+def _show_counts(key_points: "pd.DataFrame") -> None:
+    sections: dict[str, list[dict]] = {}
+    for row in key_points.to_dict("records"):
+        side = _SIDES.get(row.get("stance") or 0)
+        sections.setdefault(": ".join(filter(None, [side, row.get("topic")])), []).append(row)
+    for title, rows in sections.items():
+        table = terminal.new_table()
+        table.add_column("Count", justify="right")
+        table.add_column("Share", justify="right")
+        table.add_column("Key point", overflow="fold")
+        table.add_column("Best quote", overflow="fold")
+        for row in sorted(rows, key=lambda row: -row["count"]):
+            key_point, quote = (
+                terminal.printable(row[name], _QUOTE_LENGTH) for name in ("key_point", "best_quote")
+            )
+            if quote and (scores := _member_scores(row)):
+                quote += f"\n({scores})"
+            table.add_row(f"{row['count']:,}", f"{row['share']:.0%}", key_point, quote)
+        if title:
+            terminal.say(title, "bold")
+        terminal.results.print(table)
+        terminal.say()
+
+
+def _member_scores(row: dict) -> str:
+    return ", ".join(
+        name.removesuffix("_score").replace("_", "-")
+        + (" skipped" if math.isnan(score) else f" {score:.2f}")
+        for name, score in row.items()
+        if name.endswith("_score")
+    )

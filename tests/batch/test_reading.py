@@ -1,0 +1,163 @@
+"""The streaming reader understands a table as `match` does. None of this starts Ray."""
+
+import pandas as pd
+import pytest
+
+from kpa_ray import Columns, KpaError
+from kpa_ray.batch import batch
+from kpa_ray.batch.inputs import find_files
+from kpa_ray.batch.parts import Cutter
+from kpa_ray.batch.survey import open_sources, survey
+from kpa_ray.data.entries import header_test, read_entries
+from kpa_ray.storage import Storage
+
+OFFER = ["Traffic is bad"]
+
+
+def surveyed(path, columns=None, topic=None, keep=()):
+    columns = columns or Columns()
+    files = find_files(path, Storage.at("/no/such/out"), None)
+    sources, kept = open_sources(files, columns, topic, keep, typed=True)
+    cutter = Cutter(sources, kept, header_test("argument", columns), 3, 1)
+    return survey(cutter, read_entries(["A"], OFFER)[1], lambda rows: None)
+
+
+def read(path, **options):
+    parts = list(surveyed(path, **options).parts())
+    return [e for p in parts for e in p.entries], [r for p in parts for r in p.rejects]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", 'id,text\n007,"Two\nlines, and ""quotes"""\n\n8,None\n9,\n,\n10,\'=SUM(1)\n'),
+        (
+            "a.csv",
+            "\ufeffComment ID;Response;Stance\r\n1;Süß, oder?;Pro\r\n2;Short\r\n3;B;-1;;\r\n",
+        ),
+        ("a.csv", "sep=|\ntext|topic\nA, b|\nC|\n"),
+        ("a.csv", "\nSurvey of 2026\n\nid,answer,topic\n1,A,One\n1,B,Two\n2,C,\n"),
+        ("a.csv", "What do you think?\nFirst, I think\n\nThird\nText\nFifth\n\n\n"),
+        ("a.csv", "text,x\rA,1\rB\0C,2"),
+        ("a.tsv", "text\tid\n" + "".join(f"Answer {n}\t{n}\n" for n in range(30))),
+        ("a.jsonl", '\ufeff{"text": "A \\ud83d"}\n\n{"text": 1.50, "stance": -1}\n{"text": null}'),
+    ],
+)
+@pytest.mark.parametrize("topic", [None, "The question"])
+def test_rows_are_those_of_match(write, name, content, topic):
+    path = write(name, content)
+    assert read(path, topic=topic) == (read_entries(path, OFFER, topic=topic)[0], [])
+
+
+def test_so_are_those_of_parquet(tmp_path):
+    columns = {"ID": [7.0, 8.0, None], "Q3": ["A", b"B".decode(), None], "stance": [1, None, -1]}
+    pd.DataFrame(columns).to_parquet(path := tmp_path / "a.parquet", row_group_size=2)
+    named = Columns(argument="Q3")
+    assert read(path, columns=named) == (read_entries(path, OFFER, named)[0], [])
+
+
+def test_a_bad_row_is_rejected_alone(write):
+    lines = [
+        b"id,text,stance",
+        b'1,"Never closed,1',
+        b"2,Good,1",
+        b'3,"Good, too",1',
+        b"4,Too,1,many",
+        b"5,Caf\xe9,1",
+        b"6,Unsure,maybe",
+        b",Nameless,1",
+        b"2,Again,1",
+        b'7,"Open at the end',
+        b"8,Last,1",
+    ]
+    entries, rejects = read(write("a.csv", b"\n".join(lines)))
+    assert [(entry.id, entry.place[-2:]) for entry in entries] == [
+        ("2", " 3"),
+        ("3", " 4"),
+        ("8", "11"),
+    ]
+    assert {int(each.place.split()[-1]): (each.reason, each.argument) for each in rejects} == {
+        2: ("a quote that is not closed", '1,"Never closed,1'),
+        5: ("more cells than the header", "4,Too,1,many"),
+        6: ("not UTF-8", "5,Caf?,1"),
+        7: ("unknown stance", "Unsure"),
+        8: ("no id", "Nameless"),
+        9: ("an id that an earlier row of its topic has", "Again"),
+        10: ("a quote that is not closed", '7,"Open at the end'),
+    }
+    entries, rejects = read(write("a.jsonl", b'{"text": "A"\n[1]\n{"text": "\xff"}\n{"text": "B"}'))
+    assert [entry.id for entry in entries] == ["4"]
+    assert [each.reason for each in rejects] == ["not JSON", "not a JSON object", "not JSON"]
+
+
+def test_folders_and_globs_give_ids_that_other_files_do_not_move(tmp_path):
+    for name in ("b.csv", "deep/er/a.csv", "_SUCCESS", ".hidden/c.csv", "odd[1].jsonl"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text('{"text": "A"}' if "json" in name else "text\nA\n")
+    for pattern, ids in {
+        "": ["b.csv:1", "deep/er/a.csv:1", "odd[1].jsonl:1"],
+        "*.csv": ["b.csv:1"],
+        "**/*.csv": ["b.csv:1", "deep/er/a.csv:1"],
+        "d*/*/?.csv": ["deep/er/a.csv:1"],
+        "odd[1].jsonl": ["1"],
+    }.items():
+        assert [entry.id for entry in read(tmp_path / pattern)[0]] == ids
+
+
+def test_input_that_changes_between_the_passes_is_noticed(write):
+    found = surveyed(write("a.csv", "text\nA\nB\nC\nD\n"))
+    for content in ("text\nA\nB\nC\nE\n", "text\nA\nB\nC\n"):
+        write("a.csv", content)
+        with pytest.raises(KpaError, match="changed while the job ran"):
+            list(found.parts())
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "message"),
+    [
+        ("a.xlsx", "PK", {}, "Save it as CSV in UTF-8"),
+        ("a.csv.gz", "", {}, "not a kind of table that batch streams"),
+        ("a.csv", "text\nA\n".encode("utf-16"), {}, "is not UTF-8. Save it"),
+        ("a.csv", ("text\n" + "Café\n" * 3 + "Tea\n" * 99).encode("cp1252"), {}, "is not UTF-8"),
+        ("a.parquet", "text\nA\n", {}, "not a readable Parquet file"),
+        ("a.csv", "", {}, "is empty"),
+        ("a.csv", "id,text\n", {}, "has no rows"),
+        ("a.csv", "id,text\n1,\n", {}, "Every text is empty"),
+        ("a.csv", "id,opinion\n1,A\n", {}, "--argument-column"),
+        ("a.csv", "text,topic\nA,Other\n", {}, "No argument has key points of its topic"),
+        (
+            "a.csv",
+            "text,stance\nA,1\nB,7\n",
+            {},
+            "1 of 2 rows .* 10% .*stance: 1, first at .*line 3",
+        ),
+        ("a.csv", "text\nA\n", {"keep": ["age"]}, "has no column 'age'"),
+        ("a.csv", "text\nA\n", {"top_k": 0}, "--top-k is 0"),
+        ("a.csv", "text\nA\n", {"format": "xlsx"}, "Use parquet, csv, jsonl"),
+        ("a.csv", "text\nA\n", {"max_rejects": 5}, "from 0 to 1"),
+        ("a.csv", "text\nA\n", {"resume": True, "overwrite": True}, "not both"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(
+    write, tmp_path, key_points, name, content, options, message
+):
+    path = write(name, content)
+    with pytest.raises(KpaError, match=message):
+        batch(path, key_points, "overlap", out=tmp_path / "out", **options)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_bad_places_are_refused(write, tmp_path, key_points):
+    path, other = write("a.csv", "text\nA\n"), write("notes.txt", "")
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/_precious.csv").touch()
+    for arguments, out, message in (
+        (tmp_path / "b.csv", "out", "does not exist"),
+        (tmp_path / "*.tsv", "out", "has no files"),
+        (tmp_path, "out", "cannot stream: notes.txt"),
+        (path, ".", "lies within --out"),
+        (path, other, "is a file"),
+        (path, "mine", "holds files that this command did not write"),
+    ):
+        with pytest.raises(KpaError, match=message):
+            batch(arguments, key_points, "overlap", out=tmp_path / out, overwrite=True)
