@@ -46,14 +46,15 @@ initialization_commands:
   - sudo dnf install --assumeyes --quiet python3.11
 setup_commands:
   # A cluster without workers shows no GPU, so the commands are told to ask for one.
+  # This image's /tmp is in memory, and too small for pip and Ray.
   - >-
     bash ~/kpa-ray/cluster/setup.sh
     KPA_RAY_STORAGE=s3://BUCKET-EDIT/runs
     KPA_RAY_GPUS_PER_WORKER=1
+    TMPDIR=/var/tmp
 head_setup_commands:
   - pip install --quiet --constraint ~/kpa-ray/constraints.txt boto3
 
-# From here on, cluster/machines.yaml is the same.
 file_mounts:
   ~/kpa-ray/kpa_ray: kpa_ray
   ~/kpa-ray/cluster: cluster

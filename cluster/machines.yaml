@@ -18,7 +18,6 @@ auth:
 setup_commands:
   - bash ~/kpa-ray/cluster/setup.sh KPA_RAY_STORAGE=/mnt/shared/runs  # EDIT
 
-# From here on, cluster.yaml is the same.
 file_mounts:
   ~/kpa-ray/kpa_ray: kpa_ray
   ~/kpa-ray/cluster: cluster
@@ -31,8 +30,10 @@ rsync_exclude: [__pycache__]
 
 head_start_ray_commands:
   - ray stop
+  # The newer autoscaler counts the head among the workers here, and leaves one machine unused.
   - >-
-    ulimit -n "$(ulimit -Hn)"; ray start --head --port=6379 --dashboard-host=127.0.0.1
+    ulimit -n "$(ulimit -Hn)"; RAY_enable_autoscaler_v2=0
+    ray start --head --port=6379 --dashboard-host=127.0.0.1
     --disable-usage-stats --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
   - ray stop

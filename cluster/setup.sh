@@ -5,6 +5,7 @@
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 venv=$HOME/kpa-ray-venv
+for variable in "$@"; do export "${variable?}"; done
 
 [[ -x $venv/bin/pip ]] || python3.11 -m venv "$venv"
 rm -rf "$checkout/build"  # setuptools would install what an earlier version left there

@@ -1,6 +1,7 @@
 """A file or folder, on a disk or at a URI such as s3://bucket/runs."""
 
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -33,10 +34,10 @@ class Storage:
         """It need not exist."""
         if "://" not in str(place):
             return cls(LocalFileSystem(), user_path(place).resolve().as_posix(), option)
-        start, mark, query = str(place).partition("?")
+        start, query = _split_query(str(place))
         with _reaching(without_secrets(place), option):
             # People write the spaces and brackets of a key as they are.
-            filesystem, path = FileSystem.from_uri(quote(start, safe="/:@%") + mark + query)
+            filesystem, path = FileSystem.from_uri(quote(start, safe="/:@%") + query)
         return cls(filesystem, path.rstrip("/") or path, option)
 
     @classmethod
@@ -180,10 +181,16 @@ def chosen_storage(storage: str | None) -> str | None:
     return storage or os.environ.get(STORAGE_VARIABLE) or None
 
 
+def _split_query(uri: str) -> tuple[str, str]:
+    """Another "?" is a glob's."""
+    found = re.search(r"\?[\w-]+=", uri)
+    return (uri[: found.start()], uri[found.start() :]) if found else (uri, "")
+
+
 def without_secrets(place: StrPath) -> str:
     """In a URI, what follows "?" or comes before "@" may be one."""
     scheme, is_uri, rest = str(place).partition("://")
-    return f"{scheme}://{rest.partition('?')[0].rpartition('@')[2]}" if is_uri else str(place)
+    return f"{scheme}://{_split_query(rest)[0].rpartition('@')[2]}" if is_uri else str(place)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from kpa_ray.batch.kept import Keep, kept_names, output_names
 from kpa_ray.batch.ledger import new_ledger
 from kpa_ray.batch.parts import Reject, understand
 from kpa_ray.batch.pool import pool_options, size_pool
-from kpa_ray.batch.scorer import Scorer, Task, check_top_k, with_kept
+from kpa_ray.batch.scorer import Scored, Scorer, Task, check_top_k, with_kept
 from kpa_ray.data.columns import Columns
 from kpa_ray.data.entries import Entry, Layout, TextSource, check_options, key_point_entries
 from kpa_ray.data.tables import Table, cell_text
@@ -70,9 +70,14 @@ class ScoreArguments:
 
     def __call__(self, batch: pyarrow.Table) -> pyarrow.Table:
         rows = self._understand(batch)
-        good = [row for row, found in enumerate(rows) if isinstance(found, Entry)]
         entries = [found for found in rows if isinstance(found, Entry)]
-        scored = self._scorer.score(_digest(entries), entries)
+        with self._scorer.scoring(_digest(entries), entries) as scored:
+            return self._table(batch, rows, entries, scored)
+
+    def _table(
+        self, batch: pyarrow.Table, rows: list[Entry | Reject], entries: list[Entry], scored: Scored
+    ) -> pyarrow.Table:
+        good = [row for row, found in enumerate(rows) if isinstance(found, Entry)]
         rejects = {row: found for row, found in enumerate(rows) if isinstance(found, Reject)}
         rejects |= {good[at]: Reject.of(entries[at], why) for at, why in scored.skipped.items()}
 
@@ -92,6 +97,8 @@ class ScoreArguments:
             cells: list[Any] = [None] * len(self._header)
             for at, column in columns.items():
                 cells[at] = cell_text(column[row])
+            if layout.topic_at is not None and not cells[layout.topic_at].strip():
+                cells[layout.topic_at] = layout.topic
             number = _digest([cells[at] for at in columns]) if layout.id_at is None else ""
             rows.append(understand(layout, cells, number, "the dataset"))
         return rows

@@ -115,7 +115,13 @@ def batch(
                 )
             pool = _start(stack, parcel, address, workers, gpus_per_worker, wait_minutes)
             output.begin(job)
-            run = _Run(found, replace(task, ledger=new_ledger()), output, format, totals)
+            run = _Run(
+                found,
+                replace(task, ledger=new_ledger(), max_rejects=max_rejects),
+                output,
+                format,
+                totals,
+            )
             run.finish(pool, wait_minutes, max_rejects, report)
         return _conclude(output, task, totals)
 

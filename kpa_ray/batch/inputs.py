@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 
 from kpa_ray.data.columns import Columns
 from kpa_ray.data.entries import TextSource, header_test, read_texts
@@ -15,6 +16,7 @@ from kpa_ray.storage import Storage, without_secrets
 
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet")
 OTHER_FORMS = "Save it as CSV in UTF-8, JSON Lines or Parquet, or use `kpa-ray match`."
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _WILDCARD = re.compile(r"[*?\[]")
 
 
@@ -27,15 +29,30 @@ class InputFile:
     id_prefix: str = ""
 
     @property
+    def partitions(self) -> dict[str, str]:
+        """The columns that Spark and Ray write as folders, such as topic=Traffic/."""
+        folders = (step.partition("=") for step in self.id_prefix.split("/")[:-1])
+        return {
+            unquote(name): "" if value == _NO_VALUE else unquote(value)
+            for name, is_pair, value in folders
+            if is_pair
+        }
+
+    @property
     def suffix(self) -> str:
         return PurePosixPath(self.place.path).suffix.lower()
 
 
 def find_files(arguments: StrPath, out: Storage, key_points: object) -> list[InputFile]:
-    """In a folder, files whose names start with "." or "_" are passed over, as Spark's are."""
+    """In a folder, empty files and names that start with "." or "_" are passed over."""
     place, name = Storage.at(arguments, "ARGUMENTS"), without_secrets(arguments)
-    if f"{place.path}/".startswith(f"{out.path}/"):
-        raise KpaError(f"{name} lies within --out. Choose another folder for the results.")
+    offer = Storage.at(key_points, "KEY_POINTS").path if isinstance(key_points, str | Path) else ""
+    for path, given in ((place.path, arguments), (offer, key_points)):
+        if f"{path}/".startswith(f"{out.path}/"):
+            raise KpaError(
+                f"{without_secrets(str(given))} lies within --out. Choose another folder for the "
+                "results."
+            )
     if place.is_file():
         if InputFile(place, name).suffix not in SUFFIXES:
             raise KpaError(f"{name} is not a kind of table that batch streams. {OTHER_FORMS}")
@@ -45,13 +62,17 @@ def find_files(arguments: StrPath, out: Storage, key_points: object) -> list[Inp
     wild = (index for index, step in enumerate(steps) if _WILDCARD.search(step))
     fixed = len(steps) if place.exists() else next(wild, len(steps))
     root, pattern = replace(place, path="/".join(steps[:fixed]) or "/"), steps[fixed:] or ["**"]
-    offer = Storage.at(key_points).path if isinstance(key_points, str | Path) else None
     files = []
     for entry in root.listing(recursive=len(pattern) > 1 or pattern == ["**"]):
         within = entry.path.removeprefix(root.path).lstrip("/")
         is_hidden = any(step.startswith((".", "_")) for step in within.split("/"))
         is_other = entry.path == offer or entry.path.startswith(f"{out.path}/")
-        if entry.is_file and not (is_hidden or is_other) and _matches(within.split("/"), pattern):
+        if (
+            entry.is_file
+            and entry.size
+            and not (is_hidden or is_other)
+            and _matches(within.split("/"), pattern)
+        ):
             files.append(InputFile(replace(place, path=entry.path), within, f"{within}:"))
     if not files:
         problem = "has no files" if place.exists() or steps[fixed:] else "does not exist"

@@ -23,7 +23,7 @@ class History:
 class Ledger:
     def __init__(self) -> None:
         self._histories: dict[str, History] = {}
-        self._rows: dict[str, int] = {}
+        self._rows: dict[str, int | None] = {}
 
     def begin(self, batch: str) -> History:
         history = self._histories.setdefault(batch, History())
@@ -33,7 +33,7 @@ class Ledger:
             history.deaths[history.last_row] += 1
         return history
 
-    def note(self, batch: str, row: int) -> None:
+    def note(self, batch: str, row: int | None) -> None:
         self._rows[batch] = row
 
     def end(self, batch: str) -> None:

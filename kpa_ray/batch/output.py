@@ -18,6 +18,7 @@ FORMATS = ("parquet", "csv", "jsonl")
 JOB, PAIRS, RECEIPTS = "job.json", "pairs", "_receipts"
 KEY_POINTS, REJECTS, SUCCESS = "key_points.csv", "rejects.csv", "_SUCCESS"
 _OWN = {JOB, PAIRS, RECEIPTS, KEY_POINTS, REJECTS, SUCCESS}
+_JOB_MARKS = "format_version", "fingerprint"
 
 
 class Job(BaseModel):
@@ -71,7 +72,7 @@ class Output:
         if self._place.is_file():
             raise KpaError(f"{self.name} is a file. Give the name of a folder to write.")
         names = {name for name in self._place.names() if not name.startswith(".")}
-        if names and (JOB not in names or (names - _OWN and not resume)):
+        if names and (JOB not in names or not (resume or self._holds_only_a_job(names))):
             raise KpaError(
                 f"{self.name} holds files that this command did not write. "
                 "Choose a new or empty folder."
@@ -135,6 +136,14 @@ class Output:
     def finish(self, key_points: pd.DataFrame, totals: dict[str, Any]) -> None:
         (self._place / KEY_POINTS).write(table_bytes(key_points, ".csv"))
         (self._place / SUCCESS).write(json.dumps(totals, indent=2).encode() + b"\n")
+
+    def _holds_only_a_job(self, names: set[str]) -> bool:
+        parts = (name for each in (PAIRS, RECEIPTS) for name in (self._place / each).names())
+        return (
+            names <= _OWN
+            and all(f'"{key}"'.encode() in (self._place / JOB).read() for key in _JOB_MARKS)
+            and all(name.startswith(("part-", ".")) for name in parts)
+        )
 
     def _file(self, index: int) -> str:
         return f"part-{index:07}.{self._format}"

@@ -91,8 +91,8 @@ class ScoreParts:
             return _packed(error)
 
     def _score(self, part: Part, kept: pyarrow.Table) -> tuple[Receipt, bytes]:
-        scored = self._scorer.score(str(part.index), part.entries)
-        content = self._encode(with_kept(scored.pairs, kept, scored.owners))
+        with self._scorer.scoring(str(part.index), part.entries) as scored:
+            content = self._encode(with_kept(scored.pairs, kept, scored.owners))
         skipped = [Reject.of(part.entries[at], why) for at, why in scored.skipped.items()]
         counts: Any = [] if scored.counts is None else scored.counts.to_dict("records")
         receipt = Receipt(

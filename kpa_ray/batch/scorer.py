@@ -1,6 +1,7 @@
 """What each actor does with a batch of arguments: pair them, score them, and survive them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -20,7 +21,8 @@ from kpa_ray.shipping import Parcel
 CRASHES = "crashes the worker"
 # Workers also die with their nodes, so it takes two deaths to cast suspicion, or to prove it.
 _DEATHS = 2
-_MOST_ATTEMPTS = 24
+# For one batch: deaths that no row is blamed for, and rows that may crash whatever the share.
+_MOST_BLAMELESS_DEATHS, _FEW_CRASHES = 8, 10
 _HARMLESS = Group(["A short argument"], ["A key point"])
 
 
@@ -34,6 +36,7 @@ class Task:
     has_stances: bool
     top_k: int | None
     ledger: Any = None
+    max_rejects: float = 0.1
 
     @property
     def by_topic(self) -> bool:
@@ -74,8 +77,13 @@ class Scorer:
         """Loaded on first use, since Ray hides the cause when an actor fails to start."""
         return self.task.parcel.load()
 
-    def score(self, name: str, entries: list[Entry]) -> Scored:
-        """`name` must be the same when Ray tries these entries again."""
+    @contextmanager
+    def scoring(self, name: str, entries: list[Entry]) -> Iterator[Scored]:
+        """A death in the block counts too. `name` must be the same when Ray tries again."""
+        yield self._score(name, entries)
+        ray.get(self.task.ledger.end.remote(name))
+
+    def _score(self, name: str, entries: list[Entry]) -> Scored:
         task = self.task
         pairing = pair_some(entries, task.key_points, task.by_topic)
         skipped = dict(pairing.skipped_arguments)
@@ -105,12 +113,14 @@ class Scorer:
         """After two deaths on a batch, go row by row to find the one that is to blame."""
         ledger = self.task.ledger
         history = ray.get(ledger.begin.remote(name))
-        if history.attempts > _MOST_ATTEMPTS:
+        fatal = {entries[row].text for row, n in history.deaths.items() if n >= _DEATHS}
+        is_hopeless = len(fatal) > max(_FEW_CRASHES, self.task.max_rejects * len(entries))
+        if is_hopeless or history.attempts - history.deaths.total() > _MOST_BLAMELESS_DEATHS:
             raise RunError(
-                f"Workers died {_MOST_ATTEMPTS} times on the rows from {entries[0].place} on. "
-                "If memory ran out, lower --workers."
+                f"Workers died {history.attempts - 1} times on the rows from {entries[0].place if entries else name} "
+                "on. If memory ran out, lower --workers; else raise --max-rejects."
             )
-        skipped |= {row: CRASHES for row, deaths in history.deaths.items() if deaths >= _DEATHS}
+        skipped |= {row: CRASHES for row, entry in enumerate(entries) if entry.text in fatal}
         rows = [row for row in range(len(entries)) if row not in skipped]
         model = self.model  # a death while loading is no row's fault
         trusted = len(entries) if history.attempts <= _DEATHS else history.last_row or 0
@@ -118,7 +128,8 @@ class Scorer:
         for row in (row for row in rows if row >= trusted):
             ray.get(ledger.note.remote(name, row))
             frames += self._halving(model, entries, [row], skipped)
-        ray.get(ledger.end.remote(name))
+        if trusted < len(entries):
+            ray.get(ledger.note.remote(name, None))
         return frames
 
     def _halving(

@@ -8,7 +8,9 @@ import re
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import repeat
+from dataclasses import replace
+from functools import partial
+from itertools import islice, repeat
 from typing import Any, BinaryIO, NamedTuple
 
 import pyarrow
@@ -23,6 +25,7 @@ NOT_UTF_8 = "not UTF-8"
 _UNCLOSED = "a quote that is not closed"
 _BUFFER_BYTES = 2**20
 _LONGEST_CELL = 2**24
+_LINES_AHEAD = 100
 _PARQUET_ROWS = 1024
 _UNDECODED = re.compile(r"[\udc80-\udcff]")
 
@@ -37,10 +40,16 @@ class Record(NamedTuple):
 
 def read_header(file: InputFile, is_header: IsHeader) -> tuple[Table, list[pyarrow.DataType]]:
     """The table without its rows, and the types of its columns."""
+    table, types = _own_header(file, is_header)
+    added = [name for name in file.partitions if name not in table.header]
+    return replace(table, header=table.header + added), types + [pyarrow.string()] * len(added)
+
+
+def _own_header(file: InputFile, is_header: IsHeader) -> tuple[Table, list[pyarrow.DataType]]:
     if file.suffix == ".parquet":
         with _parquet(file) as parquet:
             schema = parquet.schema_arrow
-        return Table(file.name, schema.names, []), schema.types
+        return Table(file.name, schema.names, []), list(map(_plain_type, schema.types))
     if file.suffix == ".jsonl":
         keys: dict[str, Any] = {}
         for _, line in _json_lines(file):
@@ -52,6 +61,8 @@ def read_header(file: InputFile, is_header: IsHeader) -> tuple[Table, list[pyarr
         warn_of_titles(file.name, titles, "line")
         if _UNDECODED.search("".join(header)):
             raise not_utf_8(file)
+        if len(header) == 1 and header[0].count('"') % 2:
+            raise KpaError(f"The header of {file.name} has {_UNCLOSED}. Close it.")
     return Table(file.name, header, [], "line"), [pyarrow.string()] * len(header)
 
 
@@ -59,12 +70,28 @@ def read_records(
     file: InputFile, header: list[str], wanted: Collection[int], is_header: IsHeader
 ) -> Iterator[Record]:
     """Only the `wanted` columns are sure to be filled."""
+    records: Iterator[Record]
     if file.suffix == ".parquet":
-        return _parquet_records(file, header, wanted)
-    if file.suffix == ".jsonl":
-        return _json_records(file, header)
-    _, _, rows = split_at_header(file.name, _delimited(file, is_header), is_header)
-    return (_checked(row, len(header)) for row in rows)
+        records = _parquet_records(file, header, wanted)
+    elif file.suffix == ".jsonl":
+        records = _json_records(file, header, wanted)
+    else:
+        own, _, rows = split_at_header(file.name, _delimited(file, is_header), is_header)
+        records = (_checked(row, len(own)) for row in rows)
+    partitions = {header.index(name): value for name, value in file.partitions.items()}
+    for record in records:
+        if partitions and not record.fault:
+            record.cells.extend([None] * (len(header) - len(record.cells)))
+            for at, value in partitions.items():
+                if record.cells[at] is None:
+                    record.cells[at] = value
+        yield record
+
+
+def _plain_type(kind: pyarrow.DataType) -> pyarrow.DataType:
+    """One that Arrow can build from values, and take rows of."""
+    views = {pyarrow.string_view(): pyarrow.string(), pyarrow.binary_view(): pyarrow.binary()}
+    return kind.storage_type if hasattr(kind, "storage_type") else views.get(kind, kind)
 
 
 def not_utf_8(file: InputFile) -> KpaError:
@@ -72,7 +99,7 @@ def not_utf_8(file: InputFile) -> KpaError:
 
 
 class _Unclosed(Row):
-    """The first line of a row that could not be parsed."""
+    """The lines of a row that could not be parsed."""
 
 
 def _checked(row: Row, width: int) -> Record:
@@ -102,7 +129,7 @@ def _parsed(text: Iterable[str], separator: str) -> Iterator[Row]:
     taken: list[str] = []
 
     def lines() -> Iterator[str]:
-        while line := again.popleft() if again else next(unread, ""):
+        while line := _next_line(again, unread):
             taken.append(line)
             yield line
 
@@ -116,10 +143,26 @@ def _parsed(text: Iterable[str], separator: str) -> Iterator[Row]:
             return
         except csv.Error:
             # An open quote has swallowed the lines after it, which may be good rows.
-            yield _Unclosed(number, [taken[0].rstrip("\r\n")])
-            again.extendleft(reversed(taken[1:]))
-            number += 1
+            taken.extend(islice(iter(partial(_next_line, again, unread), ""), _LINES_AHEAD))
+            length = _broken_length(taken, separator)
+            yield _Unclosed(number, ["".join(taken[:length]).rstrip("\r\n")])
+            again.extendleft(reversed(taken[length:]))
+            number += length
             taken.clear()
+
+
+def _next_line(again: deque[str], unread: Iterator[str]) -> str:
+    return again.popleft() if again else next(unread, "")
+
+
+def _broken_length(lines: list[str], separator: str) -> int:
+    """A broken row is one line, unless a later one looks like the end of its open cell."""
+    odd = (count for count, line in enumerate(lines, 1) if line.count('"') % 2)
+    if next(odd, 0) == 1 and (end := next(odd, 0)):
+        after = lines[end - 1].rpartition('"')[2]
+        if after[:1] in ("", "\r", "\n", separator):
+            return end
+    return 1
 
 
 def _json_lines(file: InputFile) -> Iterator[tuple[int, bytes]]:
@@ -127,20 +170,20 @@ def _json_lines(file: InputFile) -> Iterator[tuple[int, bytes]]:
         yield from ((number, line) for number, line in enumerate(lines, 1) if line.strip())
 
 
-def _json_records(file: InputFile, header: list[str]) -> Iterator[Record]:
+def _json_records(file: InputFile, header: list[str], wanted: Collection[int]) -> Iterator[Record]:
     for number, line in _json_lines(file):
         try:
             record = parse_json_line(line, "")
         except BadRow as error:
             yield Record(number, [line.decode(errors="replace").strip()], error.reason)
             continue
-        # Parsed again, so that a nested value keeps its numbers.
-        cells = [
-            json.dumps(json.loads(line)[key], ensure_ascii=False)
-            if isinstance(value := record.get(key), dict | list)
-            else value
-            for key in header
-        ]
+        cells: list[Any] = [None] * len(header)
+        for at in wanted:
+            cells[at] = record.get(header[at])
+            if isinstance(cells[at], dict | list):
+                # Parsed again, so that a nested value keeps its numbers, unless they are endless.
+                with suppress(ValueError):
+                    cells[at] = json.dumps(json.loads(line)[header[at]], ensure_ascii=False)
         yield Record(number, cells)
 
 
@@ -149,13 +192,12 @@ def _parquet_records(
 ) -> Iterator[Record]:
     number = 0
     with _parquet(file) as parquet:
-        names = list({header[at] for at in wanted})
+        names = list({header[at] for at in wanted} & {*parquet.schema_arrow.names})
         for rows in parquet.iter_batches(_PARQUET_ROWS, columns=names, use_threads=False):
             columns = [
-                rows.column(name).to_pylist() if at in wanted else repeat(None)
-                for at, name in enumerate(header)
+                rows.column(name).to_pylist() if name in names else repeat(None) for name in header
             ]
-            for cells in zip(*columns, strict=False):
+            for cells in islice(zip(*columns, strict=False), rows.num_rows):
                 number += 1
                 yield Record(number, list(cells))
 
@@ -165,7 +207,7 @@ def _parquet(file: InputFile) -> Iterator[pyarrow.parquet.ParquetFile]:
     with file.place.reaching(), file.place.filesystem.open_input_file(file.place.path) as source:
         try:
             yield pyarrow.parquet.ParquetFile(source, buffer_size=_BUFFER_BYTES, pre_buffer=False)
-        except (pyarrow.ArrowException, UnicodeDecodeError) as error:
+        except (pyarrow.ArrowException, ValueError, OverflowError) as error:
             cause = first_line(error)
             raise KpaError(f"{file.name} is not a readable Parquet file: {cause}") from error
 

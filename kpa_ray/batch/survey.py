@@ -17,7 +17,7 @@ from kpa_ray.data.columns import Columns, find_column
 from kpa_ray.data.entries import Entry, Layout, header_test
 from kpa_ray.data.pairing import pair_up
 from kpa_ray.data.text import is_blank
-from kpa_ray.errors import KpaError, RunError
+from kpa_ray.errors import KpaError, RunError, first_line
 
 DUPLICATE_ID = "an id that an earlier row of its topic has"
 # Beyond so many topics and stances, some are trusted to have key points.
@@ -39,7 +39,12 @@ class Survey:
 
     def digest(self) -> str:
         numbered = [s.file.id_prefix for s in self.cutter.sources if s.layout.id_at is None]
-        return hashlib.sha256(ascii([self.digests, numbered]).encode()).hexdigest()
+        roles = [
+            [s.wanted.index(at) for at in s.layout.positions]
+            + [at is None for at in (s.layout.id_at, s.layout.topic_at, s.layout.stance_at)]
+            for s in self.cutter.sources
+        ]
+        return hashlib.sha256(ascii([self.digests, numbered, roles]).encode()).hexdigest()
 
     def parts(self) -> Iterator[Part]:
         """Read the input again, this time without its duplicates."""
@@ -84,6 +89,8 @@ def survey(cutter: Cutter, key_points: list[Entry], on_rows: Callable[[int], Non
     notes, digests, rows = _Notes(), [], 0
     for part in cutter.parts():
         notes.take(part, cutter.sources[part.source])
+        if not digests:
+            _check_keepable(cutter, part)
         digests.append(part.digest)
         rows += part.rows
         on_rows(rows)
@@ -148,6 +155,15 @@ class _Notes:
             side = part.source, entry.topic_key, entry.stance
             if side not in self.examples or is_blank(self.examples[side].text):
                 self.examples[side] = entry
+
+
+def _check_keepable(cutter: Cutter, part: Part) -> None:
+    try:
+        cutter.kept_table(part).take(pyarrow.array(range(len(part.kept)), pyarrow.int64()))
+    except (pyarrow.ArrowException, NotImplementedError) as error:
+        raise KpaError(
+            f"A column cannot be kept: {first_line(error).rstrip('.')}. Name the others with --keep."
+        ) from error
 
 
 def _without_topics(source: Source) -> Source:

@@ -86,7 +86,7 @@ def test_top_k_as_csv_from_s3_to_s3(s3, many, key_points):
     s3.put("in/b.jsonl", table[150:].to_json(orient="records", lines=True).encode())
     s3.put("in/notes.txt", b"Left out by the glob")
     s3.put("points.csv", key_points.read_bytes())
-    places = s3.uri("in/[ab].*"), s3.uri("points.csv")
+    places = s3.uri("in/[ab].?*"), s3.uri("points.csv")
     options = {"out": s3.uri("out"), "format": "csv", "top_k": 2, "keep": True, "workers": 1}
     result = batch(*places, "overlap", **options)
 

@@ -1,6 +1,8 @@
 """The streaming reader understands a table as `match` does. None of this starts Ray."""
 
+import numpy as np
 import pandas as pd
+import pyarrow.parquet
 import pytest
 
 from kpa_ray import Columns, KpaError
@@ -90,6 +92,36 @@ def test_a_bad_row_is_rejected_alone(write):
     assert [each.reason for each in rejects] == ["not JSON", "not a JSON object", "not JSON"]
 
 
+def test_the_rest_of_a_broken_cell_is_not_taken_for_rows(write):
+    entries, (reject,) = read(write("a.csv", 'id,text\n1,"He said "no"\nWell,\nmaybe"\n2,Good\n'))
+    assert [(entry.id, entry.place[-1]) for entry in entries] == [("2", "5")]
+    assert reject.argument == '1,"He said "no"\nWell,\nmaybe"'
+
+
+def test_partitions_are_columns_and_any_type_is_kept(tmp_path):
+    vectors = pyarrow.FixedShapeTensorArray.from_numpy_ndarray(np.ones((2, 3)))
+    columns = {"text": ["A", "B"], "topic": ["Roads/rail", None], "vector": vectors}
+    table = pyarrow.table(columns | {"view": pyarrow.array(["x", "y"], pyarrow.string_view())})
+    for row, folder in enumerate(("topic=Roads%2Frail", "topic=__HIVE_DEFAULT_PARTITION__")):
+        (tmp_path / folder).mkdir()
+        pyarrow.parquet.write_table(
+            table.drop("topic")[row : row + 1], tmp_path / folder / "a.parquet"
+        )
+    (tmp_path / "empty.jsonl").touch()
+    found = surveyed(tmp_path, keep=True)
+    first, second = found.parts()
+    assert (first.entries[0].topic, second.entries[0].topic) == ("Roads/rail", "")
+    assert found.cutter.kept_table(first).to_pylist() == [{"vector": [1, 1, 1], "view": "x"}]
+
+
+def test_which_column_is_the_text_is_part_of_the_input(write):
+    path = write("a.csv", "Q1,Q2\nA,B\n")
+    digests = (
+        surveyed(path, Columns(argument=q), keep=["Q1", "Q2"]).digest() for q in ("Q1", "Q2")
+    )
+    assert len(set(digests)) == 2
+
+
 def test_folders_and_globs_give_ids_that_other_files_do_not_move(tmp_path):
     for name in ("b.csv", "deep/er/a.csv", "_SUCCESS", ".hidden/c.csv", "odd[1].jsonl"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -120,6 +152,7 @@ def test_input_that_changes_between_the_passes_is_noticed(write):
         ("a.csv", "text\nA\n".encode("utf-16"), {}, "is not UTF-8. Save it"),
         ("a.csv", ("text\n" + "Café\n" * 3 + "Tea\n" * 99).encode("cp1252"), {}, "is not UTF-8"),
         ("a.parquet", "text\nA\n", {}, "not a readable Parquet file"),
+        ("a.csv", '"id,text\n1,A\n', {}, "The header .* has a quote that is not closed"),
         ("a.csv", "", {}, "is empty"),
         ("a.csv", "id,text\n", {}, "has no rows"),
         ("a.csv", "id,text\n1,\n", {}, "Every text is empty"),
@@ -148,14 +181,15 @@ def test_bad_input_is_refused_before_anything_is_written(
 
 
 def test_bad_places_are_refused(write, tmp_path, key_points):
-    path, other = write("a.csv", "text\nA\n"), write("notes.txt", "")
+    path, other = write("a.csv", "text\nA\n"), write("notes.txt", "Mine")
     (tmp_path / "mine").mkdir()
-    (tmp_path / "mine/_precious.csv").touch()
+    write("mine/job.json", "{}")
     for arguments, out, message in (
         (tmp_path / "b.csv", "out", "does not exist"),
         (tmp_path / "*.tsv", "out", "has no files"),
-        (tmp_path, "out", "cannot stream: notes.txt"),
+        (tmp_path, "out", "cannot stream: mine/job.json, notes.txt"),
         (path, ".", "lies within --out"),
+        (path, key_points.parent, "key_points_train.csv lies within --out"),
         (path, other, "is a file"),
         (path, "mine", "holds files that this command did not write"),
     ):

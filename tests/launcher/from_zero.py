@@ -13,6 +13,7 @@ from tests import commands
 def main(folder):
     config = yaml.safe_load(Path("cluster.yaml").read_text())
     settings = dict(word.split("=") for word in config["setup_commands"][0].split()[2:])
+    del settings["TMPDIR"]
     os.environ.update(settings, KPA_RAY_STORAGE=str(folder / "runs"), RAY_ADDRESS="auto")
     os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 

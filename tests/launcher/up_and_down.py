@@ -68,7 +68,7 @@ class Drill:
 
     def up(self):
         self.ray("up", "--yes")
-        commands.eventually(lambda: all(each.running("raylet") for each in self.workers), 900)
+        commands.eventually(lambda: all(each.running("raylet") for each in self.workers), 400)
         commands.eventually(lambda: "/2.0 CPU" in self.run("ray status"))
         self.passed("ray up: a head and two workers, each installed from the checkout")
 
