@@ -116,9 +116,10 @@ class Scorer:
         fatal = {entries[row].text for row, n in history.deaths.items() if n >= _DEATHS}
         is_hopeless = len(fatal) > max(_FEW_CRASHES, self.task.max_rejects * len(entries))
         if is_hopeless or history.attempts - history.deaths.total() > _MOST_BLAMELESS_DEATHS:
+            start = entries[0].place if entries else "an unknown one"
             raise RunError(
-                f"Workers died {history.attempts - 1} times on the rows from {entries[0].place if entries else name} "
-                "on. If memory ran out, lower --workers; else raise --max-rejects."
+                f"Workers died {history.attempts - 1} times on the rows from {start} on. "
+                "If memory ran out, lower --workers; else raise --max-rejects."
             )
         skipped |= {row: CRASHES for row, entry in enumerate(entries) if entry.text in fatal}
         rows = [row for row in range(len(entries)) if row not in skipped]

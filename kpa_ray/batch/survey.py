@@ -86,7 +86,8 @@ def open_sources(
 
 
 def survey(cutter: Cutter, key_points: list[Entry], on_rows: Callable[[int], None]) -> Survey:
-    notes, digests, rows = _Notes(), [], 0
+    notes, rows = _Notes(), 0
+    digests: list[str] = []
     for part in cutter.parts():
         notes.take(part, cutter.sources[part.source])
         if not digests:
@@ -161,9 +162,8 @@ def _check_keepable(cutter: Cutter, part: Part) -> None:
     try:
         cutter.kept_table(part).take(pyarrow.array(range(len(part.kept)), pyarrow.int64()))
     except (pyarrow.ArrowException, NotImplementedError) as error:
-        raise KpaError(
-            f"A column cannot be kept: {first_line(error).rstrip('.')}. Name the others with --keep."
-        ) from error
+        cause = first_line(error).rstrip(".")
+        raise KpaError(f"Cannot keep a column: {cause}. Name the others with --keep.") from error
 
 
 def _without_topics(source: Source) -> Source:
