@@ -10,12 +10,15 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+import psutil
 import ray
 import torch.distributed as dist
 from ray.train.backend import Backend
 from ray.train.collective import broadcast_from_rank_zero
 from ray.train.torch import TorchConfig
+from ray.train.torch.config import _TorchBackend
 
 from kpa_ray import cluster
 
@@ -30,8 +33,27 @@ class _LeftToWorkers(TorchConfig):
         return _NoSetUp
 
 
+class _SetUpOnRaysNetwork(_TorchBackend):
+    def on_start(self, worker_group: Any, backend_config: TorchConfig) -> None:
+        worker_group.execute(_choose_interface)
+        super().on_start(worker_group, backend_config)
+
+
+class _AcrossNodes(TorchConfig):
+    @property
+    def backend_cls(self) -> type:
+        return _SetUpOnRaysNetwork
+
+
 def torch_config(workers: cluster.Workers) -> TorchConfig:
-    return _LeftToWorkers() if cluster.is_on_loopback() else TorchConfig(_backend(workers.gpus))
+    return _LeftToWorkers() if cluster.is_on_loopback() else _AcrossNodes(_backend(workers.gpus))
+
+
+def _choose_interface() -> None:
+    """Gloo would offer its peers the address of the host's name, which often is loopback."""
+    for name, addresses in psutil.net_if_addrs().items():
+        if ray.util.get_node_ip_address() in (each.address for each in addresses):
+            os.environ.setdefault("GLOO_SOCKET_IFNAME", name)
 
 
 @contextmanager

@@ -97,4 +97,5 @@ def _cause(error: Exception) -> BaseException:
     """The first worker's own error, without Ray's wrappers and tracebacks."""
     causes = list(getattr(error, "worker_failures", {}).values())
     cause = causes[0] if causes else getattr(error, "controller_failure", error)
-    return getattr(cause, "_base_exc", cause)
+    cause = getattr(cause, "_base_exc", cause)
+    return cause.cause if isinstance(cause, ray.exceptions.RayTaskError) else cause

@@ -61,7 +61,7 @@ class Drill:
         return result.stdout
 
     def run(self, line, status=0):
-        return self.ray("exec", line, status=status)
+        return self.ray("exec", f"export TERM=dumb; {line}", status=status)
 
     def passed(self, what):
         print(f"{time.monotonic() - self.start:5.0f} s  {what}")
