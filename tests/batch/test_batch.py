@@ -246,3 +246,22 @@ def test_a_lost_node_leaves_each_argument_once(many, key_points, tmp_path):
         )
         assert node.poll() is not None
     assert_same(pairs_in(private / "out"), kpa_ray.match(table, key_points, "overlap").pairs)
+
+
+@pytest.mark.drill
+def test_with_its_last_node_lost_it_waits_gives_up_and_resumes(many, key_points, tmp_path, caplog):
+    table, path, out = many(15_000), tmp_path / "a.csv", tmp_path / "out"
+    table.to_csv(path, index=False)
+    the_heads_cpus = ray.util.placement_group([{"CPU": 2}])
+    assert the_heads_cpus.wait(60)
+    with second_node(tmp_path / "home", cpus=1) as node:
+        options = {
+            "wait_minutes": 0.05,
+            "on_progress": lambda n, total: n and total and node.kill(),
+        }
+        with pytest.raises(KpaError, match="no room for 1 worker"):
+            batch(path, key_points, "overlap", out=out, **options)
+    assert "A worker is lost" in caplog.text and receipts_in(out)
+    ray.util.remove_placement_group(the_heads_cpus)
+    batch(path, key_points, "overlap", out=out, resume=True)
+    assert_same(pairs_in(out), kpa_ray.match(table, key_points, "overlap").pairs)

@@ -150,7 +150,7 @@ class Drill:
             commands.eventually(lambda: job.done() or len(list(out.glob("_receipts/*"))) > 3, 300)
             assert self.workers[1].running("ScoreParts"), job.result()
             self.workers[1].pull_the_plug()
-        assert "A worker is lost" in job.result(), job.result()
+        assert "8,000 scored" in job.result(), job.result()
         ids = ["arg_id", "key_point_id"]
         found = pd.read_parquet(out / "pairs").set_index(ids)["score"]
         expected = kpa_ray.match(table, KEY_POINTS, self.head.home / "model").pairs.set_index(ids)
