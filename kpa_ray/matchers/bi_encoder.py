@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from kpa_ray.data.clauses import clause_spans
 from kpa_ray.data.pairing import Group
 from kpa_ray.data.text import normalise
 from kpa_ray.matchers.encoder import Encoder, Logits, Tokens
+from kpa_ray.matchers.memo import Memo
 from kpa_ray.matchers.protocol import Scores, Structure
 
 # A text that only repeats its topic has nothing left once that is taken out. Without this
@@ -39,7 +41,11 @@ class BiEncoder(Encoder):
             )
             for group in groups
         ]
-        vectors, cut, clauses = self._embed(list(positions))
+        if self.is_fixed:
+            of_arguments = {position for arguments, _, _ in located for position in arguments}
+            vectors, cut, clauses = self._recall_or_embed(list(positions), of_arguments)
+        else:
+            vectors, cut, clauses = self._embed(list(positions))
         outputs = []
         with torch.autocast(vectors.device.type, enabled=False):
             for arguments, key_points, topic in located:
@@ -65,6 +71,28 @@ class BiEncoder(Encoder):
 
     def _longest_inputs(self, group: Group) -> list[Tokens]:
         return self._tokenise([normalise(text) for text in group.arguments])
+
+    @cached_property
+    def _memo(self) -> Memo[tuple[Tensor, bool]]:
+        return Memo()
+
+    def _recall_or_embed(
+        self, texts: list[str], arguments: set[int]
+    ) -> tuple[Tensor, np.ndarray, dict[int, Tensor]]:
+        found = {
+            index: known
+            for index, text in enumerate(texts)
+            if index not in arguments and (known := self._memo.get(text))
+        }
+        new = [index for index in range(len(texts)) if index not in found]
+        vectors, cut, clauses = self._embed([texts[index] for index in new])
+        for index, vector, is_cut in zip(new, vectors, cut.tolist(), strict=True):
+            found[index] = vector, is_cut
+            if index not in arguments:
+                size = len(texts[index]) + vector.nbytes
+                self._memo.put(texts[index], (vector.clone(), is_cut), size)
+        rows, cuts = zip(*(found[index] for index in range(len(texts))), strict=True)
+        return torch.stack(rows), np.array(cuts), {new[at]: each for at, each in clauses.items()}
 
     def _embed(self, texts: list[str]) -> tuple[Tensor, np.ndarray, dict[int, Tensor]]:
         """Each text's vector, whether it was cut, and the vectors of its clauses."""
@@ -111,6 +139,8 @@ def _clause_vectors(text: str, offsets: Sequence[tuple[int, int]], tokens: Tenso
     """Pooled from the tokens of the whole text, so that they need no pass of their own."""
     ends = np.array([end for _, end in offsets], dtype=int)
     spans = np.array(clause_spans(text[: ends.max(initial=0)]), dtype=int).reshape(-1, 2)
+    if not len(spans):
+        return tokens.new_empty(0, tokens.shape[1])
     within = (spans[:, :1] < ends) & (ends <= spans[:, 1:])
     weights = torch.from_numpy(within[within.any(axis=1)]).to(tokens)
     return nn.functional.normalize(weights @ tokens[: len(ends)], dim=1)

@@ -16,6 +16,7 @@ from kpa_ray.matchers import hub, pretrained
 from kpa_ray.matchers.manifest import CARD_NAME, HEAD_FILE, Base, EncoderKind, EncoderManifest
 from kpa_ray.matchers.pauses import pause
 from kpa_ray.matchers.protocol import Scores, Structure
+from kpa_ray.matchers.unpadded import Unpadded, can_unpad
 
 Tokens = dict[str, list[Any]]
 # One row per input, from a batch's output, its attention mask and the positions of its inputs.
@@ -25,6 +26,7 @@ _MOST_CHARACTERS_PER_TOKEN = 20
 # For one batch: the most tokens, and the most padding before a new batch is cheaper.
 _CPU_BUDGET = 2048, 96
 _GPU_BUDGET = 32_768, 8192
+_UNPADDED_CPU_TOKENS = 1024
 
 
 class Settings(NamedTuple):
@@ -53,6 +55,8 @@ class Encoder(nn.Module, ABC):
         self.tokenizer.truncation_side = "right"
         self.base = base
         self.max_length, self.use_topic, self.regression = settings
+        # Whether its weights can no longer change, so that its results may be kept.
+        self.is_fixed = False
 
     @classmethod
     def from_base(
@@ -85,6 +89,7 @@ class Encoder(nn.Module, ABC):
 
     @classmethod
     def load(cls, folder: Path, manifest: EncoderManifest) -> Self:
+        """For scoring only: it can be neither trained nor saved."""
         base, is_adapter = manifest.base_model, manifest.weights == "lora"
         source, name = (hub.files_of(base), base.name) if is_adapter else (folder, str(folder))
         network, tokenizer, _ = pretrained.load_pretrained(source, name, classifier=cls.classifier)
@@ -95,7 +100,12 @@ class Encoder(nn.Module, ABC):
         encoder = cls(network, tokenizer, base, settings)
         if encoder.head:
             encoder.head.load_state_dict(load_file(folder / HEAD_FILE))
-        return encoder.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+        encoder.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+        encoder.is_fixed = True
+        if can_unpad(network):
+            del encoder.network  # which torch would not let anything but a module replace
+            encoder.network = Unpadded(network, manifest.max_length, cls.classifier)
+        return encoder
 
     def save(self, folder: Path) -> EncoderManifest:
         network = self.network
@@ -177,17 +187,26 @@ class Encoder(nn.Module, ABC):
 
     def _run(self, inputs: Sequence[Tokens], pool: Pool) -> Tensor:
         """Run the network in batches of like length, and return the pooled rows in input order."""
-        device = next(self.parameters()).device
-        budget = _CPU_BUDGET if device.type == "cpu" else _GPU_BUDGET
+        device, is_unpadded = self.network.device, isinstance(self.network, Unpadded)
+        most_tokens, most_padding = _CPU_BUDGET if device.type == "cpu" else _GPU_BUDGET
+        if is_unpadded and device.type == "cpu":
+            most_tokens = most_padding = _UNPADDED_CPU_TOKENS
+        lengths = [len(tokens["input_ids"]) for tokens in inputs]
         order, rows = [], []
-        for batch in _batches([len(tokens["input_ids"]) for tokens in inputs], *budget):
-            padded = self.tokenizer.pad(
-                [inputs[i] for i in batch], padding_side="right", return_tensors="pt", verbose=False
-            ).to(device)
-            rows.append(pool(self.network(**padded), padded["attention_mask"], batch).float())
+        for batch in _batches(lengths, most_tokens, most_padding):
+            read = self.network.read if is_unpadded else self._read_padded
+            output, mask = read([inputs[index] for index in batch])
+            rows.append(pool(output, mask, batch).float())
             order += batch
-            pause(padded["input_ids"].numel())
+            pause(mask.numel())
         return torch.cat(rows)[torch.tensor(order, device=device).argsort()]
+
+    def _read_padded(self, inputs: list[Tokens]) -> tuple[Any, Tensor]:
+        padded = self.tokenizer.pad(
+            inputs, padding_side="right", return_tensors="pt", verbose=False
+        )
+        padded = padded.to(self.network.device)
+        return self.network(**padded), padded["attention_mask"]
 
 
 def _batches(lengths: Sequence[int], most_tokens: int, most_padding: int) -> Iterator[list[int]]:

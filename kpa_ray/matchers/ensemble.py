@@ -1,7 +1,7 @@
 """Any matchers, joined into one calibrated score."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from kpa_ray.data.text import tidy
 from kpa_ray.matchers.combiner import Evidence, combine
 from kpa_ray.matchers.gate import read_plausible, refine
 from kpa_ray.matchers.manifest import Combiner, EnsembleManifest, write_manifest
+from kpa_ray.matchers.memo import Memo
 from kpa_ray.matchers.protocol import Matcher, Scores
 
 
@@ -23,6 +24,7 @@ class Ensemble:
     combiner: Combiner
     combiner_without_topic: Combiner
     exhaustive: bool = False
+    _likeness: Memo[np.ndarray] = field(default_factory=Memo, init=False, repr=False, compare=False)
 
     @property
     def gated(self) -> str | None:
@@ -41,7 +43,7 @@ class Ensemble:
             return list(map(_result, evidence, evidence, combiners))
         gates = [combiner.gate for combiner in combiners if combiner.gate]
         score = self.members[self.gated].score
-        readings = read_plausible(score, groups, evidence, gates, self.exhaustive)
+        readings = read_plausible(score, groups, evidence, gates, self.exhaustive, self._likeness)
         members = (e | {self.gated: read.pairs} for e, read in zip(evidence, readings, strict=True))
         return list(map(_result, members, map(refine, evidence, gates, readings), combiners))
 

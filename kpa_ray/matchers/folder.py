@@ -1,5 +1,6 @@
 """From a model folder to its matcher. Each kind imports only what it needs."""
 
+import gc
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -30,7 +31,9 @@ def load_matcher(folder: Path, manifest: AnyManifest) -> Matcher:
 
             return OverlapMatcher(manifest.steps())
         case EncoderManifest():
-            return encoder_class(manifest.kind).load(folder, manifest)
+            encoder = encoder_class(manifest.kind).load(folder, manifest)
+            gc.collect()  # the network that it was made from, before the next member comes
+            return encoder
         case EnsembleManifest():
             members = {
                 name: load_matcher(folder / name, read_manifest(folder / name))

@@ -8,6 +8,7 @@ import numpy as np
 from kpa_ray.data.pairing import Group
 from kpa_ray.matchers.combiner import Evidence, combine
 from kpa_ray.matchers.manifest import Gate
+from kpa_ray.matchers.memo import Memo
 from kpa_ray.matchers.protocol import Scores
 
 Scorer = Callable[[Sequence[Group]], list[Scores]]
@@ -34,10 +35,10 @@ def read_plausible(
     screened: Sequence[Evidence],
     gates: Sequence[Gate],
     exhaustive: bool = False,
+    memo: Memo[np.ndarray] | None = None,
 ) -> list[Reading]:
-    offers = [replace(group, arguments=group.key_points) for group in groups]
-    likeness = _score_marked(score, offers, list(map(_seeming_duplicates, screened, gates)))
-    readings = [_unread(group, each.evidence) for group, each in zip(groups, likeness, strict=True)]
+    duplicates = list(map(_seeming_duplicates, screened, gates))
+    readings = list(map(_unread, groups, _read_likeness(score, groups, duplicates, memo or Memo())))
     for _ in range(1 if exhaustive else _ROUNDS):
         opened = [
             np.ones_like(reading.openness) if exhaustive else _openness(evidence, gate, reading)
@@ -65,6 +66,21 @@ def refine(evidence: Evidence, gate: Gate, reading: Reading) -> Evidence:
         structure = replace(structure, likeness=np.fmin(structure.likeness, ceiling))
     refined = replace(screen, evidence=screen.evidence + step, structure=structure)
     return {**evidence, gate.refines: refined}
+
+
+def _read_likeness(
+    score: Scorer, groups: Sequence[Group], marks: Sequence[np.ndarray], memo: Memo[np.ndarray]
+) -> list[np.ndarray]:
+    """It depends on the key points alone, and may cost more than all the arguments do."""
+    keys = [(group.topic, *group.key_points) for group in groups]
+    found = {key: known for key in keys if (known := memo.get(key)) is not None}
+    new = {key: index for index, key in enumerate(keys) if key not in found}
+    offers = [replace(groups[index], arguments=groups[index].key_points) for index in new.values()]
+    read = _score_marked(score, offers, [marks[index] for index in new.values()])
+    for key, scores in zip(new, read, strict=True):
+        found[key] = scores.evidence
+        memo.put(key, scores.evidence, 200 + sum(map(len, key)) + scores.evidence.nbytes)
+    return [found[key] for key in keys]
 
 
 def _unread(group: Group, likeness: np.ndarray) -> Reading:

@@ -13,6 +13,7 @@ from kpa_ray.data.pairing import Group
 from kpa_ray.data.stop_words import NEGATIONS, STOP_WORDS
 from kpa_ray.data.text import normalise, tidy
 from kpa_ray.matchers.manifest import OverlapManifest, OverlapSteps
+from kpa_ray.matchers.memo import Memo
 from kpa_ray.matchers.protocol import Scores
 
 # Without its sentence splitter, which is a download, NLTK leaves these attached to words.
@@ -28,12 +29,13 @@ class OverlapMatcher:
             self._stop_words -= NEGATIONS
         if steps.synonyms or steps.antonyms:
             wordnet.require()
+        self._memo: Memo[set[str]] = Memo()
 
     def score(self, groups: Sequence[Group]) -> list[Scores]:
         results = []
         for group in groups:
-            ignored = self.terms(group.topic) if self.steps.ignore_topic_words else set()
-            key_points = [self.terms(text) - ignored for text in group.key_points]
+            ignored = self._recalled(group.topic) if self.steps.ignore_topic_words else set()
+            key_points = [self._recalled(text) - ignored for text in group.key_points]
             rows = [
                 [_overlap(argument, key_point) for key_point in key_points]
                 for argument in (self.terms(text) - ignored for text in group.arguments)
@@ -43,6 +45,12 @@ class OverlapMatcher:
 
     def save(self, folder: Path) -> OverlapManifest:
         return OverlapManifest(kind="overlap", **self.steps.model_dump())
+
+    def _recalled(self, text: str) -> set[str]:
+        if (terms := self._memo.get(text)) is None:
+            terms = self.terms(text)
+            self._memo.put(text, terms, 300 + len(text) + 100 * len(terms))
+        return terms
 
     def terms(self, text: str) -> set[str]:
         steps = self.steps
