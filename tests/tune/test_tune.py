@@ -171,6 +171,7 @@ def test_trials_run_side_by_side_as_resources_allow():
     assert size_trials(1, 0, 1, 10)[0].cpus == 2
 
 
+@pytest.mark.drill
 def test_a_killed_search_resumes_and_goes_on_past_a_failure(write_search, tmp_path):
     # Two at a time, on halves of a logical GPU: one finishes, one diverges, and then a third runs.
     config = write_search(try_first=[{"learning_rate": 1e30}], trials=3)
