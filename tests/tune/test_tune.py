@@ -127,7 +127,7 @@ def test_s3_holds_checkpoints_and_then_a_copy_to_resume_from(searched, s3, tmp_p
     assert any(key.startswith("team/search/.work/checkpoints-") for key in searched.seen.keys)
     assert {key.split("/")[2] for key in s3.objects() if not key.endswith("/")} == FILES
     options = {"out": tmp_path / "search", "storage": s3.uri("team"), "gpus_per_worker": 0}
-    with pytest.raises(KpaError, match=r"runs/team/search holds a search.*--resume"):
+    with pytest.raises(KpaError, match=r"/team/search holds a search.*--resume"):
         tune(searched.config, **options)
     fetched = tune(resume=True, **options)
     assert fetched.trials == searched.tuned.trials
