@@ -16,7 +16,8 @@ from numpy.typing import ArrayLike
 
 import kpa_ray
 from kpa_ray.data import argkp
-from kpa_ray.data.labelled import Split, read_split
+from kpa_ray.data.datasets import read_split
+from kpa_ray.data.labelled import Split
 from kpa_ray.data.pairing import Block, Group
 from kpa_ray.evaluation.metrics import measure
 from kpa_ray.evaluation.predictions import from_scores

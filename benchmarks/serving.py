@@ -27,7 +27,7 @@ from starlette.requests import Request
 import kpa_ray
 from kpa_ray import cluster
 from kpa_ray.data import argkp
-from kpa_ray.data.labelled import read_split
+from kpa_ray.data.datasets import read_split
 from kpa_ray.data.pairing import Group
 from kpa_ray.serve import serve
 from kpa_ray.serve.environment import REPLICA_ENVIRONMENT

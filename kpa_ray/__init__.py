@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from kpa_ray.evaluation.results import Evaluation
     from kpa_ray.matchers.model import Model, load
     from kpa_ray.matching import Matches, match
+    from kpa_ray.summary.summarize import Summary, summarize
 
 __all__ = [
     "Columns",
@@ -19,10 +20,12 @@ __all__ = [
     "KpaError",
     "Matches",
     "Model",
+    "Summary",
     "__version__",
     "evaluate",
     "load",
     "match",
+    "summarize",
 ]
 
 # Imported on first use, so that `kpa-ray --help` does not wait for pandas.
@@ -31,9 +34,11 @@ _HOMES = {
     "Evaluation": "evaluation.results",
     "Matches": "matching",
     "Model": "matchers.model",
+    "Summary": "summary.summarize",
     "evaluate": "evaluation.evaluate",
     "load": "matchers.model",
     "match": "matching",
+    "summarize": "summary.summarize",
 }
 
 

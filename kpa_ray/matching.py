@@ -7,13 +7,21 @@ from pathlib import Path
 import pandas as pd
 
 from kpa_ray import tallies
-from kpa_ray.data import export
+from kpa_ray.data import export, limits
 from kpa_ray.data.columns import Columns
 from kpa_ray.data.entries import TextSource, read_entries
 from kpa_ray.data.pairing import Pairing, pair_up
 from kpa_ray.errors import KpaError
 from kpa_ray.files import StrPath, check_output_file, user_path
-from kpa_ray.matchers.model import Model, OnProgress, load, report_cuts, score_pairing
+from kpa_ray.matchers.model import (
+    Model,
+    OnProgress,
+    check_threshold,
+    load,
+    report_cuts,
+    score_pairing,
+    with_threshold,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +52,8 @@ def match(
     topic: str | None = None,
     columns: Columns | None = None,
     out: StrPath | None = None,
+    sentences: bool = False,
+    threshold: float | None = None,
     members: bool = False,
     exhaustive: bool = False,
     on_progress: OnProgress | None = None,
@@ -52,8 +62,11 @@ def match(
 
     Both tables may be a DataFrame, a path or a list of strings. `topic` stands in for a missing
     topic column. `out` is a file for the pairs, in the format that its extension names.
+    With `sentences`, an argument's score is that of its best sentence, and placeholders such as
+    "n/a" are skipped. `threshold` replaces the model's own.
     `members` adds a column for each ensemble member's own score; `exhaustive` is as in `load`.
     """
+    check_threshold(threshold)
     if out is not None:
         out = user_path(out)
         export.check_format(out)
@@ -63,13 +76,16 @@ def match(
             user_path(table) for table in (arguments, key_points) if isinstance(table, str | Path)
         ]
         check_output_file(out, inputs)
-    pairing = pair_up(*read_entries(arguments, key_points, columns, topic))
+    pairing = pair_up(
+        *read_entries(arguments, key_points, columns, topic), skip_placeholders=sentences
+    )
+    limits.check_pairs(pairing.size)
     if out is not None:
         export.check_fits(out, pairing)
-    model = load(model, exhaustive=exhaustive)
+    model = with_threshold(load(model, exhaustive=exhaustive), threshold)
     pairing.warn_of_skipped()
 
-    scores = score_pairing(model.matcher, pairing, on_progress)
+    scores = score_pairing(model.matcher, pairing, on_progress, sentences)
     scored = tallies.scored_positions(pairing, scores, model.threshold, members)
     if members and not scores[0].members:
         logger.warning("The model %s is not an ensemble, so it has no members to show.", model.name)

@@ -15,7 +15,14 @@ from kpa_ray.errors import KpaError, RunError, first_line
 from kpa_ray.files import StrPath, writing
 from kpa_ray.matchers.folder import encoders_of
 from kpa_ray.matchers.manifest import FILE_NAME, AnyManifest, Base, read_manifest
-from kpa_ray.matchers.model import Model, exhaustive_fingerprint, is_built_in, load, locate
+from kpa_ray.matchers.model import (
+    Model,
+    check_threshold,
+    exhaustive_fingerprint,
+    is_built_in,
+    load,
+    locate,
+)
 
 _TRANSFER_SECONDS = 600
 
@@ -40,15 +47,18 @@ class Parcel:
     bases: tuple[Base, ...]
 
     @classmethod
-    def of(cls, model: StrPath, exhaustive: bool = False) -> "Parcel":
+    def of(
+        cls, model: StrPath, exhaustive: bool = False, threshold: float | None = None
+    ) -> "Parcel":
         """Check the model. This needs neither Ray nor torch."""
+        check_threshold(threshold)
         folder, manifest = locate(model)
         encoders = list(encoders_of(folder, manifest))
         built_in = is_built_in(model)
         return cls(
             str(model) if built_in else folder.resolve().name,
             manifest.fingerprint(),
-            manifest.threshold,
+            manifest.threshold if threshold is None else threshold,
             exhaustive and any(gated for _, gated in encoders),
             None if built_in else folder.resolve(),
             has_encoder=bool(encoders),
@@ -83,7 +93,9 @@ class Parcel:
                 _store(self.fingerprint, _on_head(_fetch, self.fingerprint))
         model = load(source)
         self._check(model.fingerprint, "this node has another version of kpa-ray")
-        return replace(load(model, exhaustive=self.exhaustive), name=self.name)
+        return replace(
+            load(model, exhaustive=self.exhaustive), name=self.name, threshold=self.threshold
+        )
 
     def _check(self, found: str, cause: str) -> None:
         if found != self.fingerprint:

@@ -23,10 +23,20 @@ def scored_positions(
         }
     )
     frame["match"] = frame["score"] >= threshold
+    if spans := [each.sentences.reshape(-1, 2) for each in scores if each.sentences is not None]:
+        frame[["start", "end"]] = np.concatenate(spans)
     for name in scores[0].members if members else ():
         values = np.concatenate([result.members[name].ravel() for result in scores])
         frame[f"{name.replace('-', '_')}_score"] = values
     return frame.sort_values(["argument", "key_point"], ignore_index=True)
+
+
+def quotes(arguments: Sequence[Entry], scored: pd.DataFrame) -> list[str]:
+    """The text that earned each row its score: the argument, or one sentence of it."""
+    texts = [arguments[index].text for index in scored["argument"]]
+    if "start" not in scored:
+        return texts
+    return [text[a:b] for text, a, b in zip(texts, scored["start"], scored["end"], strict=True)]
 
 
 def _member_scores(scored: pd.DataFrame) -> pd.DataFrame:
@@ -60,6 +70,8 @@ def pair_table(pairing: Pairing, scored: pd.DataFrame) -> pd.DataFrame:
             "key_point": key_points["text"],
         }
     )
+    if "start" in scored:
+        table["sentence"] = quotes(pairing.arguments, scored)
     return _with_sides(
         table,
         arguments["topic"].mask(arguments["topic"] == "", key_points["topic"]),
@@ -77,9 +89,9 @@ def count_matches(pairing: Pairing, scored: pd.DataFrame) -> pd.DataFrame:
         scored.assign(topic_key=keys[scored["argument"]], count=scored["match"], offered=1)
     )
     spelling = {a.topic_key: a.topic for a in reversed(arguments)}
-    return counts.drop(columns=["argument", "match"]).assign(
+    return counts.drop(columns=["argument", "match", "start", "end"], errors="ignore").assign(
         topic=[spelling.get(key, "") for key in counts["topic_key"]],
-        quote=[arguments[index].text for index in counts["argument"]],
+        quote=quotes(arguments, counts),
     )
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 from kpa_ray import KpaError, bundled, load
-from kpa_ray.data.labelled import read_split
+from kpa_ray.data.datasets import read_split
 from kpa_ray.evaluation.calibration import fit_combiner, place_gate
 from kpa_ray.matchers import hub
 from kpa_ray.matchers.ensemble import Ensemble

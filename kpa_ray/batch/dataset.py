@@ -14,7 +14,8 @@ from kpa_ray.batch.pool import pool_options, size_pool
 from kpa_ray.batch.scorer import Scored, Scorer, Task, check_top_k, with_kept
 from kpa_ray.data.columns import Columns
 from kpa_ray.data.entries import Entry, Layout, TextSource, check_options, key_point_entries
-from kpa_ray.data.tables import Table, cell_text
+from kpa_ray.data.rows import cell_text
+from kpa_ray.data.tables import Table
 from kpa_ray.errors import KpaError
 from kpa_ray.files import StrPath
 from kpa_ray.shipping import Parcel
@@ -27,6 +28,8 @@ def score_dataset(
     *,
     topic: str | None = None,
     columns: Columns | None = None,
+    sentences: bool = False,
+    threshold: float | None = None,
     top_k: int | None = None,
     keep: Keep = (),
     exhaustive: bool = False,
@@ -49,11 +52,13 @@ def score_dataset(
     layout = Layout.of(table, "argument", columns, topic)
     kept = kept_names(keep, [table], [layout])
     entries = key_point_entries(offer, columns, topic)
-    parcel = Parcel.of(model, exhaustive)
+    parcel = Parcel.of(model, exhaustive, threshold)
     pool = size_pool(workers, gpus_per_worker, parcel.has_encoder)
     parcel.ship()
     has_topics = layout.topic_at is not None or bool(topic)
-    task = Task(parcel, entries, has_topics, layout.stance_at is not None, top_k, new_ledger())
+    task = Task(
+        parcel, entries, has_topics, layout.stance_at is not None, top_k, sentences, new_ledger()
+    )
     return arguments.map_batches(
         ScoreArguments,
         fn_constructor_args=(task, table.header, layout, kept),

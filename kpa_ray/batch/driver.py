@@ -20,8 +20,8 @@ from kpa_ray.batch.pool import size_pool
 from kpa_ray.batch.scorer import Task, check_top_k
 from kpa_ray.batch.survey import Survey, open_sources, survey
 from kpa_ray.batch.totals import Totals, bad_rows
-from kpa_ray.data.columns import Columns
-from kpa_ray.data.entries import Entry, TextSource, check_options, header_test, key_point_entries
+from kpa_ray.data.columns import Columns, wanted
+from kpa_ray.data.entries import Entry, TextSource, check_options, key_point_entries
 from kpa_ray.errors import KpaError, RunError, counted, listed, quoted
 from kpa_ray.files import StrPath, locked_folder
 from kpa_ray.shipping import Parcel
@@ -62,6 +62,8 @@ def batch(
     out: StrPath,
     topic: str | None = None,
     columns: Columns | None = None,
+    sentences: bool = False,
+    threshold: float | None = None,
     format: str = "parquet",
     top_k: int | None = None,
     keep: Keep = (),
@@ -82,7 +84,7 @@ def batch(
     _check_options(format, top_k, max_rejects, resume and overwrite)
     cluster.check_request(1 if workers is None else workers, gpus_per_worker, address, wait_minutes)
     columns, report = columns or Columns(), on_progress or (lambda done, total: None)
-    parcel, place = Parcel.of(model, exhaustive), Storage.at(out, "--out")
+    parcel, place = Parcel.of(model, exhaustive, threshold), Storage.at(out, "--out")
     output = Output(place, without_secrets(out), format)
     with ExitStack() as stack:
         files, offer = (
@@ -97,11 +99,13 @@ def batch(
         output.check(resume, overwrite)
 
         most_rows, pairs_per_row = _part_size(parcel, entries, top_k)
-        cutter = Cutter(sources, kept, header_test("argument", columns), most_rows, pairs_per_row)
+        cutter = Cutter(
+            sources, kept, wanted("argument", columns).is_header, most_rows, pairs_per_row
+        )
         found = survey(cutter, entries, lambda rows: report(rows, None))
         if excess := _excess(found.faults, found.rows, max_rejects, found.first_faults):
             raise KpaError(f"{excess} Mend them, or raise --max-rejects.")
-        task = Task(parcel, entries, found.has_topics, found.has_stances, top_k)
+        task = Task(parcel, entries, found.has_topics, found.has_stances, top_k, sentences)
         job = _describe(task, found, topic, format)
         output.check_same(job)
 
@@ -149,6 +153,8 @@ def _describe(task: Task, found: Survey, topic: str | None, format: str) -> Job:
         model=task.parcel.name,
         fingerprint=task.parcel.fingerprint,
         exhaustive=task.parcel.exhaustive,
+        sentences=task.sentences,
+        threshold=task.parcel.threshold,
         arguments=found.digest(),
         key_points=hashlib.sha256(ascii(offer).encode()).hexdigest(),
         topic=topic or None,

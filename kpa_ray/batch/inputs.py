@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
-from kpa_ray.data.columns import Columns
-from kpa_ray.data.entries import TextSource, header_test, read_texts
+from kpa_ray.data.columns import Columns, wanted
+from kpa_ray.data.entries import TextSource, read_texts
 from kpa_ray.data.tables import Table, parse_table
 from kpa_ray.errors import KpaError, listed
 from kpa_ray.files import StrPath
@@ -90,7 +90,7 @@ def read_key_points(source: TextSource, columns: Columns) -> Table:
     if not (isinstance(source, str) and "://" in source):
         return read_texts(source, "key_point", columns)
     name, content = without_secrets(source), Storage.at(source, "KEY_POINTS").read()
-    table = parse_table(Path(Path(name).name), content, header_test("key_point", columns))
+    table = parse_table(Path(Path(name).name), content, wanted("key_point", columns))
     return read_texts(replace(table, source=name), "key_point", columns)
 
 

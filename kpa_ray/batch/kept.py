@@ -11,7 +11,7 @@ Keep = Sequence[str] | bool
 
 _TAKEN = {
     *("arg_id", "key_point_id", "score", "match", "argument", "key_point"),
-    *("topic", "stance", "skipped"),
+    *("topic", "stance", "sentence", "skipped"),
 }
 
 

@@ -28,6 +28,8 @@ class Job(BaseModel):
     model: str
     fingerprint: str
     exhaustive: bool
+    sentences: bool
+    threshold: float
     # Digests of what was read.
     arguments: str
     key_points: str

@@ -9,9 +9,10 @@ import pyarrow
 
 from kpa_ray.batch.inputs import InputFile
 from kpa_ray.batch.streams import Record, read_records
-from kpa_ray.data.delimited import IsHeader
 from kpa_ray.data.entries import Entry, Layout
-from kpa_ray.data.tables import Table, cell_text
+from kpa_ray.data.headers import IsHeader
+from kpa_ray.data.rows import cell_text
+from kpa_ray.data.tables import Table
 from kpa_ray.errors import BadRow
 
 # A job's record depends on these: a change needs a new format version.

@@ -35,6 +35,7 @@ class Task:
     has_topics: bool
     has_stances: bool
     top_k: int | None
+    sentences: bool = False
     ledger: Any = None
     max_rejects: float = 0.1
 
@@ -48,6 +49,8 @@ class Task:
         text = pyarrow.string()
         fields = {"arg_id": text, "key_point_id": text, "score": pyarrow.float64()}
         fields |= {"match": pyarrow.bool_(), "argument": text, "key_point": text}
+        if self.sentences:
+            fields["sentence"] = text
         if self.has_topics or any(entry.topic for entry in self.key_points):
             fields["topic"] = text
         if self.has_stances or any(entry.stance for entry in self.key_points):
@@ -85,7 +88,7 @@ class Scorer:
 
     def _score(self, name: str, entries: list[Entry]) -> Scored:
         task = self.task
-        pairing = pair_some(entries, task.key_points, task.by_topic)
+        pairing = pair_some(entries, task.key_points, task.by_topic, task.sentences)
         skipped = dict(pairing.skipped_arguments)
         frames = self._survive(name, entries, skipped)
         if not frames:
@@ -152,7 +155,7 @@ class Scorer:
         pairing = pair_some(
             [entries[row] for row in rows], self.task.key_points, self.task.by_topic
         )
-        scores = score_pairing(model.matcher, pairing)
+        scores = score_pairing(model.matcher, pairing, sentences=self.task.sentences)
         cut, _ = cut_positions(pairing, scores)
         frame = tallies.scored_positions(pairing, scores, model.threshold, members=False)
         positions = frame["argument"]

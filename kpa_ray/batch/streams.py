@@ -17,8 +17,12 @@ import pyarrow
 import pyarrow.parquet
 
 from kpa_ray.batch.inputs import OTHER_FORMS, InputFile
-from kpa_ray.data.delimited import IsHeader, Row, find_dialect, unescape_formula
-from kpa_ray.data.tables import Table, fit_cells, parse_json_line, split_at_header, warn_of_titles
+from kpa_ray.data.columns import CELLS_LOOKED_AT
+from kpa_ray.data.delimited import find_dialect, unescape_formula
+from kpa_ray.data.headers import IsHeader, split_at_header
+from kpa_ray.data.json_tables import parse_json_line
+from kpa_ray.data.rows import Row, cell_text, fit_cells
+from kpa_ray.data.tables import Table
 from kpa_ray.errors import BadRow, KpaError, first_line
 
 NOT_UTF_8 = "not UTF-8"
@@ -39,10 +43,16 @@ class Record(NamedTuple):
 
 
 def read_header(file: InputFile, is_header: IsHeader) -> tuple[Table, list[pyarrow.DataType]]:
-    """The table without its rows, and the types of its columns."""
+    """The table and the types of its columns. It has some rows if its text has to be guessed."""
     table, types = _own_header(file, is_header)
     added = [name for name in file.partitions if name not in table.header]
-    return replace(table, header=table.header + added), types + [pyarrow.string()] * len(added)
+    header, questions = table.header + added, table.questions and table.questions + added
+    rows = []
+    if not is_header(header):
+        records = islice(read_records(file, header, range(len(header)), is_header), CELLS_LOOKED_AT)
+        rows = [Row(r.number, list(map(cell_text, r.cells))) for r in records if not r.fault]
+    table = replace(table, header=header, rows=rows, questions=questions)
+    return table, types + [pyarrow.string()] * len(added)
 
 
 def _own_header(file: InputFile, is_header: IsHeader) -> tuple[Table, list[pyarrow.DataType]]:
@@ -55,15 +65,16 @@ def _own_header(file: InputFile, is_header: IsHeader) -> tuple[Table, list[pyarr
         for _, line in _json_lines(file):
             with suppress(BadRow):
                 keys |= parse_json_line(line, "")
-        header = list(keys)
+        header, questions = list(keys), []
     else:
-        header, titles, _ = split_at_header(file.name, _delimited(file, is_header), is_header)
-        warn_of_titles(file.name, titles, "line")
+        head, _ = split_at_header(file.name, _delimited(file, is_header), is_header)
+        head.announce(file.name, "line")
+        header, questions = head.names, head.questions
         if _UNDECODED.search("".join(header)):
             raise not_utf_8(file)
         if len(header) == 1 and header[0].count('"') % 2:
             raise KpaError(f"The header of {file.name} has {_UNCLOSED}. Close it.")
-    return Table(file.name, header, [], "line"), [pyarrow.string()] * len(header)
+    return Table(file.name, header, [], "line", questions), [pyarrow.string()] * len(header)
 
 
 def read_records(
@@ -76,8 +87,8 @@ def read_records(
     elif file.suffix == ".jsonl":
         records = _json_records(file, header, wanted)
     else:
-        own, _, rows = split_at_header(file.name, _delimited(file, is_header), is_header)
-        records = (_checked(row, len(own)) for row in rows)
+        head, rows = split_at_header(file.name, _delimited(file, is_header), is_header)
+        records = (_checked(row, len(head.names)) for row in rows)
     partitions = {header.index(name): value for name, value in file.partitions.items()}
     for record in records:
         if partitions and not record.fault:

@@ -13,8 +13,8 @@ from kpa_ray.batch.inputs import InputFile
 from kpa_ray.batch.kept import Keep, kept_names, output_names
 from kpa_ray.batch.parts import Cutter, Part, Reject, Source
 from kpa_ray.batch.streams import NOT_UTF_8, not_utf_8, read_header
-from kpa_ray.data.columns import Columns, find_column
-from kpa_ray.data.entries import Entry, Layout, header_test
+from kpa_ray.data.columns import Columns, find_column, wanted
+from kpa_ray.data.entries import Entry, Layout
 from kpa_ray.data.pairing import pair_up
 from kpa_ray.data.text import is_blank
 from kpa_ray.errors import KpaError, RunError, first_line
@@ -68,15 +68,15 @@ def open_sources(
 ) -> tuple[list[Source], pyarrow.Schema]:
     """With `typed`, a kept column has its own type if all files agree on that. Else it is text."""
     tables, types = zip(
-        *(read_header(f, header_test("argument", columns)) for f in files), strict=True
+        *(read_header(f, wanted("argument", columns).is_header) for f in files), strict=True
     )
     layouts = [Layout.of(table, "argument", columns, topic) for table in tables]
     names = kept_names(keep, tables, layouts)
     sources = []
     for file, table, layout in zip(files, tables, layouts, strict=True):
         kept_at = [find_column(table, [name]) for name in names]
-        wanted = {*layout.positions, *(at for at in kept_at if at is not None)}
-        sources.append(Source(file, table, layout, kept_at, sorted(wanted)))
+        read = {*layout.positions, *(at for at in kept_at if at is not None)}
+        sources.append(Source(file, table, layout, kept_at, sorted(read)))
     fields = []
     for index, name in enumerate(output_names(names)):
         places = (source.kept_at[index] for source in sources)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from kpa_ray import tallies
 from kpa_ray.batch.output import Receipt
-from kpa_ray.data.pairing import EMPTY_TEXT, NO_KEY_POINTS
+from kpa_ray.data.pairing import EMPTY_TEXT, NO_KEY_POINTS, PLACEHOLDER
 
 _UNMERGED_PARTS = 64
 
@@ -45,4 +45,5 @@ class Totals:
 
 def bad_rows(reasons: Mapping[str, int]) -> Counter[str]:
     """Rows with nothing to score are common, and no sign of a fault."""
-    return Counter({why: n for why, n in reasons.items() if why not in (EMPTY_TEXT, NO_KEY_POINTS)})
+    harmless = EMPTY_TEXT, PLACEHOLDER, NO_KEY_POINTS
+    return Counter({why: n for why, n in reasons.items() if why not in harmless})

@@ -6,3 +6,5 @@ _HERE = Path(__file__).parent
 
 SAMPLE = _HERE / "sample"
 MODELS = {name: _HERE / name for name in ("default", "fast")}
+# Model-written pairs of texts, on which an encoder's int8 products are calibrated as it loads.
+CALIBRATION = SAMPLE.with_name("calibration.tsv")

@@ -6,7 +6,18 @@ from typing import Annotated
 
 import typer
 
-from kpa_ray.cli import batch, data, evaluate, match, serve, terminal, train, tune
+from kpa_ray.cli import (
+    batch,
+    data,
+    evaluate,
+    export,
+    match,
+    serve,
+    summarize,
+    terminal,
+    train,
+    tune,
+)
 from kpa_ray.errors import KpaError, RunError
 from kpa_ray.version import __version__
 
@@ -17,11 +28,13 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(match.match)
+app.command()(summarize.summarize)
 app.command()(evaluate.evaluate)
 app.command()(train.train)
 app.command()(tune.tune)
 app.command()(serve.serve)
 app.command()(batch.batch)
+app.command()(export.export)
 app.add_typer(data.app, name="data")
 
 

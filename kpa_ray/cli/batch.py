@@ -23,6 +23,8 @@ def batch(
     out: Annotated[str, Option(metavar="DIR", help="The folder for the results, or s3://…")],
     model: Annotated[str, Option(metavar="M", help=options.MODEL_HELP)] = "default",
     topic: options.Topic = None,
+    sentences: options.Sentences = False,
+    threshold: options.Threshold = None,
     format: Annotated[str, Option(metavar="KIND", help="parquet, csv or jsonl.")] = "parquet",
     top_k: Annotated[
         int | None, Option(metavar="K", help="Write only each argument's K best pairs.")
@@ -69,6 +71,8 @@ def batch(
                 out=out,
                 topic=topic,
                 columns=columns,
+                sentences=sentences,
+                threshold=threshold,
                 format=format,
                 top_k=top_k,
                 keep=keep_all or keep or (),

@@ -1,4 +1,4 @@
-"""What `match` and `batch` print at the end."""
+"""What `match`, `summarize` and `batch` print at the end."""
 
 import math
 from typing import TYPE_CHECKING
@@ -19,16 +19,20 @@ _QUOTE_LENGTH = 200
 def show_result(
     result: "Matches | Batched", model: str, fingerprint: str, threshold: float
 ) -> None:
-    _show_counts(result.key_points)
+    show_counts(result.key_points)
     terminal.say(
         f"{counted(result.arguments_read, 'argument')} read: {result.arguments_scored:,} scored, "
         f"{result.arguments_read - result.arguments_scored:,} skipped, "
         f"{result.arguments_cut:,} cut. {result.arguments_matched:,} matched a key point."
     )
+    show_model(model, fingerprint, threshold)
+
+
+def show_model(model: str, fingerprint: str, threshold: float) -> None:
     terminal.say(f"Model {model} ({fingerprint}), threshold {threshold:.2f}.")
 
 
-def _show_counts(key_points: "pd.DataFrame") -> None:
+def show_counts(key_points: "pd.DataFrame") -> None:
     sections: dict[str, list[dict]] = {}
     for row in key_points.to_dict("records"):
         side = _SIDES.get(row.get("stance") or 0)
@@ -38,14 +42,15 @@ def _show_counts(key_points: "pd.DataFrame") -> None:
         table.add_column("Count", justify="right")
         table.add_column("Share", justify="right")
         table.add_column("Key point", overflow="fold")
-        table.add_column("Best quote", overflow="fold")
+        if "best_quote" in key_points:
+            table.add_column("Best quote", overflow="fold")
         for row in sorted(rows, key=lambda row: -row["count"]):
-            key_point, quote = (
-                terminal.printable(row[name], _QUOTE_LENGTH) for name in ("key_point", "best_quote")
-            )
-            if quote and (scores := _member_scores(row)):
-                quote += f"\n({scores})"
-            table.add_row(f"{row['count']:,}", f"{row['share']:.0%}", key_point, quote)
+            names = (name for name in ("key_point", "best_quote") if name in row)
+            texts = [terminal.printable(row[name], _QUOTE_LENGTH) for name in names]
+            if row.get("best_quote") and (scores := _member_scores(row)):
+                texts[-1] += f"\n({scores})"
+            share = "" if math.isnan(row["share"]) else f"{row['share']:.0%}"
+            table.add_row(f"{row['count']:,}", share, *texts)
         if title:
             terminal.say(title, "bold")
         terminal.results.print(table)

@@ -26,6 +26,8 @@ def match(
         ),
     ] = None,
     topic: options.Topic = None,
+    sentences: options.Sentences = False,
+    threshold: options.Threshold = None,
     members: Annotated[
         bool,
         Option("--members", help="Show each ensemble member's own score, and write it to --out."),
@@ -44,6 +46,8 @@ def match(
             model,
             topic=topic,
             columns=columns,
+            sentences=sentences,
+            threshold=threshold,
             out=out,
             members=members,
             exhaustive=exhaustive,

@@ -14,13 +14,28 @@ Data = Annotated[
     Path | None,
     Option(
         metavar="DIR",
-        help="A folder with the tables arguments_S, key_points_S and labels_S for each split S. "
-        "By default ArgKP-2021, which is downloaded once.",
+        help="A folder with the tables arguments_S, key_points_S and labels_S for each split S, or "
+        "one table of labelled pairs. By default ArgKP-2021, which is downloaded once.",
     ),
 ]
 Topic = Annotated[
     str | None,
     Option(metavar="TEXT", help="The topic or survey question, for a table without one."),
+]
+Sentences = Annotated[
+    bool,
+    Option(
+        "--sentences",
+        help="Match each sentence or list item, and skip placeholders, as summarize does.",
+    ),
+]
+Threshold = Annotated[
+    float | None,
+    Option(
+        metavar="SCORE",
+        help="The least score of a match, from 0 to 1: higher is stricter, lower is looser. "
+        "By default the model's own.",
+    ),
 ]
 Exhaustive = Annotated[
     bool,
@@ -50,36 +65,42 @@ Storage = Annotated[
 ]
 Wait = Annotated[float, Option(metavar="MINUTES", help="How long to wait for room on the cluster.")]
 
-_COLUMN_HELP = {
-    "argument": "The column with the arguments' text.",
-    "arg_id": "The column with the arguments' ids.",
-    "key_point": "The column with the key points' text.",
-    "key_point_id": "The column with the key points' ids.",
-    "topic": "The column with the topic.",
-    "stance": "The column with the stance.",
-    "ignore": "A column to leave unread, such as a topic or stance that means something else. "
-    "May be repeated.",
+# The fields of `Columns`.
+_TABLE_FLAGS = {
+    "argument_column": "The column with the arguments' text.",
+    "arg_id_column": "The column with the arguments' ids.",
+    "key_point_column": "The column with the key points' text.",
+    "key_point_id_column": "The column with the key points' ids.",
+    "topic_column": "The column with the topic.",
+    "stance_column": "The column with the stance.",
+    "ignore_column": "A column to leave unread, such as a topic or stance that means something "
+    "else. May be repeated.",
+    "sheet": "The sheet with the arguments, in a workbook of several.",
+    "key_point_sheet": "The sheet with the key points.",
 }
 
 
 def with_column_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Turn a command's `columns` parameter into one flag for each field of `Columns`."""
+    """Turn a command's `columns` parameter into one flag for each field of `Columns`.
+
+    A flag that the command declares itself is left to it.
+    """
+    parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "columns"]
+    flags = [name for name in _TABLE_FLAGS if name not in {p.name for p in parameters}]
 
     @functools.wraps(command)
     def wrapper(**given: Any) -> None:
         from kpa_ray.data.columns import Columns
 
-        named = {role: value for role in _COLUMN_HELP if (value := given.pop(f"{role}_column"))}
+        named = {n.removesuffix("_column"): value for n in flags if (value := given.pop(n))}
         command(**given, columns=Columns(**named))
 
-    parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "columns"]
-    for role, text in _COLUMN_HELP.items():
-        kind = list[str] if role == "ignore" else str
-        flag = Annotated[kind | None, Option(metavar="NAME", help=text)]  # type: ignore[valid-type]
+    for name in flags:
+        kind = list[str] if name == "ignore_column" else str
+        option = Option(metavar="NAME", help=_TABLE_FLAGS[name])
+        flag = Annotated[kind | None, option]  # type: ignore[valid-type]
         parameters.append(
-            inspect.Parameter(
-                f"{role}_column", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag
-            )
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag)
         )
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

@@ -107,6 +107,12 @@ class ProgressBar:
     def restart(self, done: int, total: int) -> None:
         self._bar.reset(self._id, completed=done, total=total)
 
+    def stage(self, title: str, done: int, total: int) -> None:
+        """For work in stages, each of which is timed anew and shown in percent."""
+        if title != self._bar.tasks[0].description:
+            self.restart(0, 100)
+        self.update(100 * done // total if total else 100, 100, title)
+
     def count(self, done: int) -> None:
         """For work whose total is not known."""
         self._bar.update(self._id, completed=done)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pooch
 
-from kpa_ray.data.labelled import SPLITS, TABLES
+from kpa_ray.data.datasets import SPLITS, TABLES
 from kpa_ray.errors import KpaError, quoted
 
 logger = logging.getLogger(__name__)

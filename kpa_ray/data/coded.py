@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from kpa_ray.data.codes import check_codes, code_finder, codes_in, read_codebook
+from kpa_ray.data.codes import check_codes, code_finder, codes_in, is_catch_all, read_codebook
 from kpa_ray.data.columns import (
     Columns,
     check_topic_and_stance,
@@ -17,16 +17,18 @@ from kpa_ray.data.columns import (
     has_column,
     missing_column,
     names_for,
+    require_column,
 )
 from kpa_ray.data.entries import (
     NO_STANCE,
     Entry,
     read_stance,
+    read_texts,
     shared_column,
 )
 from kpa_ray.data.labelled import LABELS, Pair, Split
 from kpa_ray.data.pairing import pair_up
-from kpa_ray.data.tables import Table, TableSource, read_table
+from kpa_ray.data.tables import Table, TableSource
 from kpa_ray.data.text import normalise, tidy
 from kpa_ray.errors import KpaError, counted, quoted
 
@@ -37,6 +39,8 @@ _CODE_NAMES = ("key_point", "key_points", "code", "codes", "theme", "themes")
 _NUMBERED_CODE = re.compile(r"(key[\s_-]*point|code|theme)[\s_-]*\d+", re.IGNORECASE)
 # With fewer distinct texts than this share of its rows, a table may well be one of pairs.
 _DISTINCT_SHARE = 0.9
+# The columns that mark the matches.csv of a summary.
+_REVIEWED = "arg_id", "score", "sentence", "match", "key_point", "argument"
 _PAIR_LABELS = LABELS | dict.fromkeys(["-1", "-1.0"])
 
 
@@ -86,11 +90,11 @@ class _Register:
         return [replace(e, id=e.id or f"{prefix}{n}") for n, e in enumerate(self.entries, 1)]
 
 
-def read_labelled_table(source: TableSource, coding: Coding, columns: Columns) -> Split:
-    names = names_for("argument", columns)
-    table = read_table(source, "labels", lambda cells: has_column(cells, names))
-    if not table.rows:
-        raise KpaError(f"{table.source} has no rows. At least one is needed.")
+def read_labelled_table(source: TableSource | Table, coding: Coding, columns: Columns) -> Split:
+    table = read_texts(source, "argument", columns)
+    is_reviewed = all(has_column(table.header, [name]) for name in _REVIEWED)
+    if is_reviewed:
+        table = _by_sentence(table)
     label_names = [coding.label_column] if coding.label_column else _LABEL_NAMES
     label_at = find_column(table, label_names, columns.ignore)
     if label_at is None and coding.label_column:
@@ -125,8 +129,25 @@ def read_labelled_table(source: TableSource, coding: Coding, columns: Columns) -
             counted(len(crossed), "label"),
             pairing.arguments[min(crossed)[0]].place,
         )
-    known = [pair for pair in pairs if pair in labels or not is_pairs]
+    # A list of matches says of every pair that it leaves out that it is none.
+    is_complete = is_reviewed or not is_pairs
+    known = [pair for pair in pairs if pair in labels or is_complete]
     return Split("all", pairing, {pair: labels.get(pair, False) for pair in known})
+
+
+def _by_sentence(table: Table) -> Table:
+    """A summary's matches, with the sentence as the argument: that is what a model is given."""
+    id_at, _, sentence_at, _, key_point_at, text_at = (
+        require_column(table, [name], "") for name in _REVIEWED
+    )
+    rows = []
+    for row in table.rows:
+        if not is_catch_all(row.cells[key_point_at]):
+            cells = list(row.cells)
+            cells[text_at] = cells[sentence_at].strip() or cells[text_at]
+            rows.append(row._replace(cells=cells))
+    header = ["" if at == id_at else name for at, name in enumerate(table.header)]
+    return replace(table, header=header, rows=rows)
 
 
 def _coded_matches(

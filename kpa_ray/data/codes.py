@@ -8,8 +8,8 @@ from dataclasses import replace
 from kpa_ray.data.columns import (
     Columns,
     find_column,
-    has_column,
     names_for,
+    wanted,
 )
 from kpa_ray.data.entries import (
     Entry,
@@ -17,12 +17,22 @@ from kpa_ray.data.entries import (
 )
 from kpa_ray.data.labelled import LABELS
 from kpa_ray.data.tables import TableSource, read_table
-from kpa_ray.data.text import normalise
+from kpa_ray.data.text import WORD, normalise
 from kpa_ray.errors import KpaError, quoted
 
 _SEPARATORS = r"[;|\n]"
 _LIST_ITEM = re.compile(r"""'((?:\\.|[^'\\])*)'|"((?:\\.|[^"\\])*)"|(\d+)""")
 _NO_CODE = {"", "-", "none", "n/a", "na"}
+_CATCH_ALL = re.compile(
+    r"(?:all |any )?others?(?: answers| responses| comments| topics| themes| issues)?"
+    r"(?: (?:please )?specify)?|none of (?:the above|these)|(?:something|anything|everything) else"
+    r"|(?:other )?misc(?:ellaneous)?(?: other)?|un(?:categori[sz]ed|classified)"
+)
+
+
+def is_catch_all(text: str) -> bool:
+    """Whether a code, such as "Other", stands for whatever the rest leave."""
+    return bool(_CATCH_ALL.fullmatch(" ".join(WORD.findall(normalise(text)))))
 
 
 def codes_in(cell: str, separator: str | None) -> list[str]:
@@ -64,7 +74,7 @@ def read_codebook(source: TableSource, columns: Columns) -> list[Entry]:
     """Without an id column the ids stay blank: a row's number is not its code."""
     named = [columns.key_point] if columns.key_point else []
     text_names = [*named, *names_for("key_point", Columns()), "label", "description"]
-    table = read_table(source, "key points", lambda cells: has_column(cells, text_names))
+    table = read_table(source, "key points", wanted("key_point", columns, text_names))
     id_names = [*names_for("key_point_id", columns), "code"]
     id_at = find_column(table, id_names, columns.ignore) if len(table.header) > 1 else None
     id_name = None if id_at is None else table.header[id_at]

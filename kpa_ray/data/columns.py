@@ -4,8 +4,12 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 
-from kpa_ray.data.tables import Table
+from kpa_ray.data.headers import plain
+from kpa_ray.data.sentences import is_placeholder
+from kpa_ray.data.tables import Table, Wanted
 from kpa_ray.errors import KpaError, listed, quoted
 
 logger = logging.getLogger(__name__)
@@ -13,7 +17,10 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True, kw_only=True)
 class Columns:
-    """Names of columns that are not recognised by themselves, and of columns to leave unread."""
+    """Names of columns that are not recognised by themselves, and of columns to leave unread.
+
+    `sheet` and `key_point_sheet` choose among the sheets of a workbook.
+    """
 
     argument: str | None = None
     arg_id: str | None = None
@@ -22,6 +29,8 @@ class Columns:
     topic: str | None = None
     stance: str | None = None
     ignore: Sequence[str] = ()
+    sheet: str | None = None
+    key_point_sheet: str | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.ignore, str):
@@ -35,15 +44,29 @@ ALIASES = {
     "key_point": ("key_points", "theme", "text"),
     "key_point_id": ("kp_id", "theme_id", "id"),
 }
+# In a codebook these name the theme, but in a table of pairs they mean something else.
+_LAST_RESORTS = {"key_point": ("label", "name", "category")}
+CELLS_LOOKED_AT = 200
+_MOST_OPTIONS = 20
+_WORD = re.compile(r"(?<!\S)[^\W\d]+(?![\w@/])")
 
 
 def flag(role: str) -> str:
-    return f"--{role.replace('_', '-')}-column"
+    return f"--{role.replace('_', '-')}" + ("" if role.endswith("sheet") else "-column")
 
 
 def names_for(role: str, columns: Columns) -> list[str]:
     named = getattr(columns, role, None)
     return [named] if named else [role, *ALIASES.get(role, ())]
+
+
+def wanted(role: str, columns: Columns, names: Sequence[str] = ()) -> Wanted:
+    """A table with the texts of `role`, whose header has one of `names` or of the usual ones."""
+    names = names or names_for(role, columns)
+    is_header = partial(has_column, names=names)
+    if role == "key_point":
+        return Wanted(is_header, names[0], columns.key_point_sheet, "--key-point-sheet")
+    return Wanted(is_header, names[0], columns.sheet)
 
 
 def has_column(header: Sequence[str], names: Sequence[str]) -> bool:
@@ -53,7 +76,9 @@ def has_column(header: Sequence[str], names: Sequence[str]) -> bool:
 def find_column(table: Table, names: Sequence[str], ignore: Sequence[str] = ()) -> int | None:
     """The position of the first of `names` that the table has."""
     for name in names:
-        found = _positions(table.header, [name], ignore)
+        found = _positions(table.header, [name], ignore) or _positions(
+            table.questions, [name], ignore
+        )
         exact = [index for index in found if table.header[index] == name]
         if len(exact or found) > 1:
             raise KpaError(f"{table.source} has two columns called {quoted(name)}. Rename one.")
@@ -70,29 +95,78 @@ def require_column(table: Table, names: Sequence[str], remedy: str) -> int:
 
 
 def find_text_column(table: Table, role: str, columns: Columns) -> int:
+    return text_columns(table, role, columns)[0]
+
+
+def text_columns(table: Table, role: str, columns: Columns, several: bool = False) -> list[int]:
+    """Found by name, or else by their content, which is announced."""
     names = names_for(role, columns)
     position = find_column(table, names[:1], columns.ignore)
     if position is not None:
-        return position
-    candidates = _positions(table.header, names, columns.ignore)
-    if len(candidates) > 1:
-        found = listed(quoted(table.header[index]) for index in candidates)
+        return [position]
+    named = _positions(table.header, names, columns.ignore)
+    if not named and not getattr(columns, role):
+        if len(table.header) == 1:
+            _announce_only_column(table, role)
+            return [0]
+        named = _positions(table.header, _LAST_RESORTS.get(role, ()), columns.ignore)[:1]
+    found = named or ([] if getattr(columns, role) else _prose_columns(table, columns))
+    if not found:
+        remedy = f"Name the one that holds the text with {flag(role)}."
+        raise missing_column(table, names[0], remedy)
+    headers = listed(quoted(table.header[index]) for index in found)
+    if len(found) > 1 and not several:
         raise KpaError(
-            f"{table.source} has several columns that could hold the text: {found}. "
+            f"{table.source} has several columns that could hold the text: {headers}. "
             f"Choose one with {flag(role)}."
         )
-    if candidates:
-        return candidates[0]
-    if len(table.header) == 1 and not getattr(columns, role):
+    if not named or len(found) > 1:
         logger.warning(
-            "%s: taking %s for the header of its only column, and not scoring it. "
-            "If that is a text, put the line `%s` above it.",
-            table.source,
-            quoted(table.header[0]),
-            role,
+            "%s: reading the text from %s. To choose yourself, pass %s.",
+            *(table.source, headers, flag(role)),
         )
-        return 0
-    raise missing_column(table, names[0], f"Name the one that holds the text with {flag(role)}.")
+    return found
+
+
+def _announce_only_column(table: Table, role: str) -> None:
+    logger.warning(
+        "%s: taking %s for the header of its only column, and not scoring it. "
+        "If that is a text, put the line `%s` above it.",
+        table.source,
+        quoted(table.header[0]),
+        role,
+    )
+
+
+def _prose_columns(table: Table, columns: Columns) -> list[int]:
+    """Those whose cells are mostly words, several at a time, and not a few options repeated.
+
+    Failing that, the one column that has a question for its header and words for its answers.
+    """
+    roles = "topic", "stance", "arg_id", "key_point_id"
+    others = [name for role in roles for name in names_for(role, columns)]
+    others += [*columns.ignore, "argument", "key_point"]
+    prose, asked = [], []
+    for at, name in enumerate(table.header):
+        filled = (text for row in table.rows if not is_placeholder(text := row.cells[at]))
+        cells = list(islice(filled, CELLS_LOOKED_AT))
+        if name.strip() and not has_column([name, table.question(at)], others):
+            if _are_free_text(cells, least_words=3):
+                prose.append(at)
+            elif "?" in table.question(at) and _are_free_text(cells, least_words=1):
+                asked.append(at)
+    return prose or (asked if len(asked) == 1 else [])
+
+
+def _are_free_text(cells: Sequence[str], least_words: int) -> bool:
+    """Names, places and dates have few words, or many digits."""
+    starts = (cell[:200] for cell in cells)
+    wordy = [
+        text
+        for text in starts
+        if len(_WORD.findall(text)) >= least_words and 5 * sum(map(str.isdigit, text)) < len(text)
+    ]
+    return len(wordy) >= len(cells) / 3 and len(set(wordy)) > min(len(wordy) / 2, _MOST_OPTIONS)
 
 
 def find_id_column(table: Table, role: str, columns: Columns, plain_id: bool = True) -> int | None:
@@ -119,9 +193,5 @@ def missing_column(table: Table, name: str, remedy: str) -> KpaError:
 
 
 def _positions(header: Sequence[str], names: Sequence[str], skip: Sequence[str] = ()) -> list[int]:
-    wanted = {_plain(name) for name in names} - {_plain(name) for name in skip}
-    return [index for index, column in enumerate(header) if _plain(column) in wanted]
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_\-\ufeff]", "", name).casefold()
+    wanted = {plain(name) for name in names} - {plain(name) for name in skip}
+    return [index for index, column in enumerate(header) if plain(column) in wanted]

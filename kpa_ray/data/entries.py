@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import pandas as pd
 
@@ -16,8 +16,8 @@ from kpa_ray.data.columns import (
     find_text_column,
     has_column,
     names_for,
+    wanted,
 )
-from kpa_ray.data.delimited import IsHeader
 from kpa_ray.data.tables import Table, TableSource, read_table
 from kpa_ray.data.text import normalise
 from kpa_ray.errors import BadRow, KpaError, quoted
@@ -111,7 +111,7 @@ def read_entries(
         read_texts(key_points, "key_point", columns),
     )
     check_options(tables, columns, topic)
-    return _entries(tables[0], "argument", columns, topic), key_point_entries(
+    return table_entries(tables[0], "argument", columns, topic), key_point_entries(
         tables[1], columns, topic
     )
 
@@ -123,15 +123,11 @@ def check_options(tables: Sequence[Table], columns: Columns, topic: str | None) 
         if not any(has_column(table.header, [name]) for table in tables):
             logger.warning("Neither table has a column %s to ignore.", quoted(name))
     if topic and all(shared_column(table, "topic", columns) is not None for table in tables):
-        logger.warning("--topic is not used: both tables have a topic column.")
+        logger.warning("--topic is not used, since there is a topic column.")
 
 
 def key_point_entries(table: Table, columns: Columns, topic: str | None = None) -> list[Entry]:
-    return _entries(table, "key_point", columns, topic)
-
-
-def header_test(role: str, columns: Columns) -> IsHeader:
-    return partial(has_column, names=names_for(role, columns))
+    return table_entries(table, "key_point", columns, topic)
 
 
 def read_texts(source: TextSource | Table, role: str, columns: Columns) -> Table:
@@ -142,7 +138,7 @@ def read_texts(source: TextSource | Table, role: str, columns: Columns) -> Table
             raise KpaError(f"The {name} must be a DataFrame, a path or a list of strings.")
         source = pd.DataFrame({names_for(role, columns)[0]: texts}, dtype=object)
     if not isinstance(source, Table):
-        source = read_table(source, name, header_test(role, columns))
+        source = read_table(source, name, wanted(role, columns))
     if not source.rows:
         raise KpaError(f"{source.source} has no rows. At least one is needed.")
     return source
@@ -152,7 +148,14 @@ def shared_column(table: Table, role: str, columns: Columns) -> int | None:
     return find_column(table, [*names_for(role, columns), role], columns.ignore)
 
 
-def _entries(table: Table, role: str, columns: Columns, topic: str | None) -> list[Entry]:
+def table_entries(
+    table: Table,
+    role: str,
+    columns: Columns,
+    topic: str | None = None,
+    chosen: Sequence[bool] | None = None,
+) -> list[Entry]:
+    """Rows that are not `chosen` are not read, but keep their place in the numbering."""
     layout = Layout.of(table, role, columns, topic)
     if (at := layout.topic_at) is not None and not any(row.cells[at].strip() for row in table.rows):
         layout = replace(layout, topic_at=None)
@@ -160,6 +163,8 @@ def _entries(table: Table, role: str, columns: Columns, topic: str | None) -> li
     entries = []
     seen: dict[tuple[str, str], int] = {}
     for position, row in enumerate(table.rows, 1):
+        if chosen and not chosen[position - 1]:
+            continue
         entry = layout.entry(row.cells, str(position), table.place(row))
         if entry.id and layout.id_at is not None:
             earlier = seen.setdefault((entry.topic_key, entry.id), row.number)

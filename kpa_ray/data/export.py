@@ -1,13 +1,13 @@
-"""Writing scored pairs, in the format that the file's extension names."""
+"""Writing tables, in the format that the file's extension names."""
 
 import json
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
+from kpa_ray.data import workbooks
 from kpa_ray.data.delimited import escape_formula
 from kpa_ray.data.entries import Entry
 from kpa_ray.data.pairing import Pairing
@@ -15,8 +15,6 @@ from kpa_ray.errors import KpaError, counted, listed, quoted
 from kpa_ray.files import new_file
 
 SHARED_TASK_SUFFIXES = (".json", ".p")
-_EXCEL_ROWS = 1_048_575
-_EXCEL_CELL_LENGTH = 32_767
 
 
 def check_format(path: Path) -> None:
@@ -31,22 +29,27 @@ def check_fits(path: Path, pairing: Pairing) -> None:
         for table in entries:
             _check_unique_ids(path, table)
     elif path.suffix.lower() == ".xlsx":
-        if pairing.size > _EXCEL_ROWS:
+        if pairing.size > workbooks.MOST_ROWS:
             raise KpaError(
                 f"{path} cannot hold {counted(pairing.size, 'pair')}: a sheet has room for "
-                f"{_EXCEL_ROWS:,}. Write .csv or .parquet instead."
+                f"{workbooks.MOST_ROWS:,}. Write .csv or .parquet instead."
             )
         for entry in (*entries[0], *entries[1]):
-            if max(map(len, (entry.id, entry.text, entry.topic))) > _EXCEL_CELL_LENGTH:
+            if max(map(len, (entry.id, entry.text, entry.topic))) > workbooks.LONGEST_CELL:
                 raise KpaError(
                     f"{path} cannot hold the text at {entry.place}: a cell has room for "
-                    f"{_EXCEL_CELL_LENGTH:,} characters. Write .csv or .parquet instead."
+                    f"{workbooks.LONGEST_CELL:,} characters. Write .csv or .parquet instead."
                 )
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     with new_file(path) as draft:
         _WRITERS[path.suffix.lower()](frame, draft)
+
+
+def write_workbook(sheets: Mapping[str, pd.DataFrame], path: Path) -> None:
+    with new_file(path) as draft:
+        workbooks.save(sheets, draft)
 
 
 def table_bytes(frame: pd.DataFrame, suffix: str) -> bytes:
@@ -69,29 +72,9 @@ def _check_unique_ids(path: Path, entries: Iterable[Entry]) -> None:
 def _write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
     texts = frame.select_dtypes(exclude=["number", "bool"])
     escaped = frame.assign(**{name: texts[name].map(escape_formula) for name in texts.columns})
+    escaped = escaped.rename(columns=escape_formula)
     # Without the byte order mark, Excel garbles accents.
     escaped.to_csv(path, sep=separator, index=False, encoding="utf-8-sig", lineterminator="\r\n")
-
-
-def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
-
-    workbook = Workbook(write_only=True)
-    sheet = workbook.create_sheet("pairs")
-
-    def cell(value: Any) -> Any:
-        if not isinstance(value, str):
-            return None if pd.isna(value) else value
-        legal = ILLEGAL_CHARACTERS_RE.sub("\ufffd", value).translate({0xFFFE: None, 0xFFFF: None})
-        text = WriteOnlyCell(sheet, legal)
-        text.data_type = "s"  # never a formula
-        return text
-
-    sheet.append(list(frame.columns))
-    for row in frame.astype(object).itertuples(index=False, name=None):
-        sheet.append([cell(value) for value in row])
-    workbook.save(path)
 
 
 def _write_json_lines(frame: pd.DataFrame, path: Path) -> None:
@@ -112,7 +95,7 @@ def _write_shared_task(frame: pd.DataFrame, path: Path) -> None:
 _WRITERS: dict[str, Callable[[pd.DataFrame, Path], None]] = {
     ".csv": lambda frame, path: _write_delimited(frame, path, ","),
     ".tsv": lambda frame, path: _write_delimited(frame, path, "\t"),
-    ".xlsx": _write_workbook,
+    ".xlsx": lambda frame, path: workbooks.save({"pairs": frame}, path),
     ".parquet": lambda frame, path: frame.to_parquet(path, index=False),
     ".jsonl": _write_json_lines,
     **dict.fromkeys(SHARED_TASK_SUFFIXES, _write_shared_task),

@@ -6,23 +6,20 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from kpa_ray.data.columns import ALIASES, Columns, find_column, has_column, require_column
 from kpa_ray.data.entries import Entry, read_entries
 from kpa_ray.data.pairing import Block, Pairing, pair_up
-from kpa_ray.data.tables import SUFFIXES, TableSource, read_table
+from kpa_ray.data.tables import TableSource, Wanted, read_table
 from kpa_ray.data.text import normalise
-from kpa_ray.errors import KpaError, counted, listed, quoted
+from kpa_ray.errors import KpaError, counted, quoted
 
 logger = logging.getLogger(__name__)
 
 Pair = tuple[int, int]
 
-SPLITS = ("train", "dev", "test")
-TABLES = ("arguments", "key_points", "labels")
 TRUSTED_MATCHED_ARGUMENTS = 100
 LABELS = {
     **dict.fromkeys(["1", "1.0", "yes", "true"], True),
@@ -155,22 +152,6 @@ class PairFinder:
         return None if argument and key_point and argument != key_point else argument or key_point
 
 
-def split_names(folder: Path) -> list[str]:
-    """The splits that have any table in the folder, the usual ones first."""
-    names = {
-        path.stem.removeprefix(f"{table}_")
-        for path in _table_files(folder)
-        for table in TABLES
-        if path.stem.startswith(f"{table}_")
-    }
-    return [name for name in SPLITS if name in names] + sorted(names - set(SPLITS))
-
-
-def read_split(folder: Path, name: str, columns: Columns | None = None) -> Split:
-    arguments, key_points, labels = (_table_path(folder, table, name) for table in TABLES)
-    return build_split(name, arguments, key_points, labels, columns)
-
-
 def build_split(
     name: str,
     arguments: TableSource,
@@ -186,7 +167,7 @@ def build_split(
 
 def read_pair_rows(source: TableSource, value: str) -> Iterator[PairRow]:
     """The rows of a table with the columns arg_id, key_point_id, `value` and perhaps topic."""
-    table = read_table(source, f"{value}s", lambda cells: has_column(cells, [value]))
+    table = read_table(source, f"{value}s", Wanted(lambda cells: has_column(cells, [value])))
     remedy = f"It needs arg_id, key_point_id and {value}."
     positions = [
         require_column(table, [name, *(a for a in ALIASES.get(name, ()) if a != "id")], remedy)
@@ -237,29 +218,6 @@ def _read_labels(source: TableSource, finder: PairFinder) -> dict[Pair, bool]:
             unpaired[0],
         )
     return labels
-
-
-def _table_files(folder: Path) -> list[Path]:
-    try:
-        return [path for path in sorted(folder.iterdir()) if path.suffix.lower() in SUFFIXES]
-    except OSError as error:
-        raise KpaError(
-            f"{folder} is not a folder that can be read ({error.strerror}). --data takes one "
-            "with the tables arguments_S, key_points_S and labels_S for each split S."
-        ) from error
-
-
-def _table_path(folder: Path, table: str, split: str) -> Path:
-    found = [path for path in _table_files(folder) if path.stem == f"{table}_{split}"]
-    if len(found) > 1:
-        raise KpaError(f"{folder} has both {found[0].name} and {found[1].name}. Remove one.")
-    if not found:
-        raise KpaError(
-            f"{folder} has no {table}_{split}.csv. The split {quoted(split)} needs the tables "
-            f"arguments_{split}, key_points_{split} and labels_{split}. "
-            f"Splits there: {listed(split_names(folder)) or 'none'}."
-        )
-    return found[0]
 
 
 def _positions_by_id(entries: list[Entry]) -> dict[str, list[int]]:

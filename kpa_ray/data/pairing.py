@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kpa_ray.data.entries import NO_STANCE, Entry
+from kpa_ray.data.sentences import is_placeholder
 from kpa_ray.data.text import is_blank, normalise
 from kpa_ray.errors import KpaError, counted, listed, quoted
 
 logger = logging.getLogger(__name__)
 
 EMPTY_TEXT = "empty text"
+PLACEHOLDER = "only a placeholder"
 NO_KEY_POINTS = "no key points for its topic and stance"
 NO_ARGUMENTS = "no arguments for its topic and stance"
 
@@ -84,16 +86,23 @@ class Pairing:
                     "id" if len(rows) == 1 else "ids",
                     listed(quoted(row.id) for row in rows),
                     rows[0].place,
-                    "" if reason == EMPTY_TEXT else f" ({_describe(rows[0])})",
+                    "" if reason in (EMPTY_TEXT, PLACEHOLDER) else f" ({_describe(rows[0])})",
                 )
 
 
-def pair_up(arguments: list[Entry], key_points: list[Entry]) -> Pairing:
+def pair_up(
+    arguments: list[Entry], key_points: list[Entry], skip_placeholders: bool = False
+) -> Pairing:
     """Topics count if both tables give them; a stance counts if both rows give one."""
     by_topic = all(any(entry.topic for entry in table) for table in (arguments, key_points))
-    pairing = pair_some(arguments, key_points, by_topic)
+    pairing = pair_some(arguments, key_points, by_topic, skip_placeholders)
     if not pairing.blocks:
         argument, key_point = map(_first_with_text, (arguments, key_points))
+        if NO_KEY_POINTS not in pairing.skipped_arguments.values():
+            raise KpaError(
+                f"Every text is empty or a placeholder such as {quoted(argument.text)}, from "
+                f"{arguments[0].place} on. Check which column holds the text."
+            )
         raise KpaError(
             f"No argument has key points of its topic and stance. {argument.place} has "
             f"{_describe(argument)}; {key_point.place} has {_describe(key_point)}. Make them "
@@ -102,14 +111,20 @@ def pair_up(arguments: list[Entry], key_points: list[Entry]) -> Pairing:
     return pairing
 
 
-def pair_some(arguments: list[Entry], key_points: list[Entry], by_topic: bool) -> Pairing:
+def pair_some(
+    arguments: list[Entry], key_points: list[Entry], by_topic: bool, skip_placeholders: bool = False
+) -> Pairing:
     """For a part of the arguments, which may have no pairs at all."""
     offers: dict[str, list[int]] = defaultdict(list)
     for index in _with_text(key_points):
         offers[key_points[index].topic_key].append(index)
     sides: dict[tuple[str, int], list[int]] = defaultdict(list)
+    placeholders = {}
     for index in _with_text(arguments):
-        sides[arguments[index].topic_key, arguments[index].stance].append(index)
+        if skip_placeholders and is_placeholder(arguments[index].text):
+            placeholders[index] = PLACEHOLDER
+        else:
+            sides[arguments[index].topic_key, arguments[index].stance].append(index)
 
     blocks = []
     for (topic_key, stance), members in sides.items():
@@ -125,7 +140,7 @@ def pair_some(arguments: list[Entry], key_points: list[Entry], by_topic: bool) -
         arguments,
         key_points,
         blocks,
-        _left_out(arguments, paired_arguments, NO_KEY_POINTS),
+        _left_out(arguments, paired_arguments, NO_KEY_POINTS) | placeholders,
         _left_out(key_points, paired_key_points, NO_ARGUMENTS),
     )
 

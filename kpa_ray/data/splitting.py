@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,9 +15,10 @@ import pandas as pd
 
 from kpa_ray.data.coded import Coding, read_labelled_table
 from kpa_ray.data.columns import Columns
+from kpa_ray.data.datasets import WHOLE, read_split, split_names
 from kpa_ray.data.entries import Entry
 from kpa_ray.data.export import write_table
-from kpa_ray.data.labelled import Split, read_split
+from kpa_ray.data.labelled import Split
 from kpa_ray.data.text import normalise
 from kpa_ray.errors import KpaError, counted
 from kpa_ray.files import new_folder
@@ -59,12 +61,7 @@ def split_table(
         whole = read_labelled_table(table, coding, columns)
         unit, parts = divide(whole, plan)
         for name, arguments in parts.items():
-            part = whole.only(arguments)
-            if name != "test" and not any(part.labels.values()):
-                raise KpaError(
-                    f"{table} has too few matches to leave {name} one. Label more texts, or "
-                    "change --dev, --test, --by or --seed."
-                )
+            part = _checked_part(whole, name, arguments, table)
             if part.labels:
                 _write(part, name, draft)
             elif arguments:
@@ -75,6 +72,34 @@ def split_table(
         (draft / _RECEIPT).write_text(json.dumps(_checksums(draft), indent=2), encoding="utf-8")
     splits[1].warn_if_too_small()
     return unit, splits
+
+
+def read_train_and_dev(place: Path, columns: Columns | None = None) -> tuple[Split, Split]:
+    """One table that names no splits is divided as by `data split --test 0`."""
+    if not place.is_file() or split_names(place, columns) != [WHOLE]:
+        return read_split(place, "train", columns), read_split(place, "dev", columns)
+    whole = read_split(place, WHOLE, columns)
+    unit, parts = divide(whole, Plan(test=0))
+    logger.info(
+        "%s names no splits, so %s are held out for dev, by %s. "
+        "`kpa-ray data split` lets you choose.",
+        *(place, counted(len(parts["dev"]), "argument"), unit),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        # Written and read again, so that neither split knows the other's rows.
+        for name, arguments in parts.items():
+            _write(_checked_part(whole, name, arguments, place), name, Path(folder))
+        return read_split(Path(folder), "train"), read_split(Path(folder), "dev")
+
+
+def _checked_part(whole: Split, name: str, arguments: set[int], table: Path) -> Split:
+    part = whole.only(arguments)
+    if name != "test" and not any(part.labels.values()):
+        raise KpaError(
+            f"{table} has too few matches to leave {name} one. Label more texts, or change "
+            "--dev, --test, --by or --seed of `kpa-ray data split`."
+        )
+    return part
 
 
 def divide(whole: Split, plan: Plan) -> tuple[Unit, dict[str, set[int]]]:

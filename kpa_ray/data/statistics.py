@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from kpa_ray.data.columns import Columns
+from kpa_ray.data.datasets import read_split, split_names
 from kpa_ray.data.entries import Entry
-from kpa_ray.data.labelled import Split, read_split, split_names
+from kpa_ray.data.labelled import Split
 from kpa_ray.data.text import normalise
 from kpa_ray.errors import KpaError, counted, listed, quoted
 
@@ -49,7 +50,7 @@ class Statistics:
 
 def check(folder: Path, columns: Columns | None = None) -> dict[str, Statistics]:
     """Validate every split in the folder, warn of leaks between them, and describe each."""
-    names = split_names(folder)
+    names = split_names(folder, columns)
     if not names:
         raise KpaError(
             f"{folder} has no split. A split S is three tables: arguments_S, key_points_S and "

@@ -1,20 +1,19 @@
 """The one reader of tables. Every cell comes out as text, so that an id such as 007 survives."""
 
-import json
-import logging
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from kpa_ray.data.delimited import HEADER_SEARCH_ROWS, IsHeader, Row, find_header, read_delimited
-from kpa_ray.errors import BadRow, KpaError, counted, first_line, listed
+from kpa_ray.data import json_tables, limits
+from kpa_ray.data.decoding import decode
+from kpa_ray.data.delimited import read_delimited
+from kpa_ray.data.headers import IsHeader, split_at_header
+from kpa_ray.data.rows import Row, cell_text, fit_cells
+from kpa_ray.data.sheets import read_sheet
+from kpa_ray.errors import KpaError, first_line, listed, quoted
 from kpa_ray.files import StrPath, user_path
-
-logger = logging.getLogger(__name__)
 
 TableSource = StrPath | pd.DataFrame
 
@@ -25,24 +24,45 @@ class Table:
     header: list[str]
     rows: list[Row]
     unit: str = "row"
+    # A second name for each column, where a survey tool gives the question's wording.
+    questions: list[str] = field(default_factory=list)
 
     def place(self, row: Row) -> str:
         return f"{self.source}, {self.unit} {row.number}"
 
+    def question(self, column: int) -> str:
+        return (self.questions and self.questions[column].strip()) or self.header[column]
 
-def read_table(source: TableSource, name: str, is_header: IsHeader) -> Table:
-    """`name` stands for a DataFrame in messages; `is_header` tells the header from a title."""
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the caller looks for in a file."""
+
+    # Tells the header from a title.
+    is_header: IsHeader
+    # The name that the column of a file without a header gets.
+    text_name: str = "text"
+    sheet: str | None = None
+    sheet_flag: str = "--sheet"
+
+
+def read_table(source: TableSource, name: str, wanted: Wanted) -> Table:
+    """`name` stands for a DataFrame in messages."""
     if isinstance(source, pd.DataFrame):
-        return _from_frame(source, name)
+        return _within_limits(_from_frame(source, name))
     path = user_path(source)
-    return parse_table(path, read_file(path), is_header)
+    return parse_table(path, read_file(path), wanted)
 
 
-def parse_table(path: Path, data: bytes, is_header: IsHeader) -> Table:
+def parse_table(path: Path, data: bytes, wanted: Wanted) -> Table:
     reader = _READERS.get(path.suffix.lower())
     if reader is None:
-        raise KpaError(f"{path} is not a known kind of table. Use {listed(_READERS, 9)}.")
-    return reader(path, data, is_header)
+        raise KpaError(f"{path} is not a known kind of table. Save it as {listed(_READERS, 9)}.")
+    if wanted.sheet is not None and reader is not _read_workbook:
+        raise KpaError(
+            f"{path} is not a workbook, so it has no sheets. Leave {wanted.sheet_flag} out."
+        )
+    return _within_limits(reader(str(path), data, wanted))
 
 
 def read_file(path: Path) -> bytes:
@@ -54,66 +74,65 @@ def read_file(path: Path) -> bytes:
         raise KpaError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def _read_csv(path: Path, data: bytes, is_header: IsHeader) -> Table:
-    return _below_header(path, read_delimited(path, data, is_header), is_header, "line")
+def _read_csv(source: str, data: bytes, wanted: Wanted) -> Table:
+    rows = read_delimited(source, decode(source, data), wanted.is_header)
+    return _below_header(source, rows, wanted.is_header, "line")
 
 
-def _read_workbook(path: Path, data: bytes, is_header: IsHeader) -> Table:
-    from io import BytesIO
-
-    import openpyxl
-
-    try:
-        sheets = openpyxl.load_workbook(BytesIO(data), read_only=True, data_only=True).worksheets
-        sheets[0].reset_dimensions()
-        values = list(sheets[0].iter_rows(values_only=True))
-    except Exception as error:
-        raise KpaError(f"{path} is not a readable workbook: {first_line(error)}") from error
-    if len(sheets) > 1:
-        logger.warning("%s has several sheets; reading the first, %r.", path, sheets[0].title)
-    rows = [Row(number, [cell_text(cell) for cell in row]) for number, row in enumerate(values, 1)]
-    return _below_header(path, rows, is_header, "row")
+def _read_text(source: str, data: bytes, wanted: Wanted) -> Table:
+    """An item on each line, unless it is one of the tables with tabs that Excel saves as .txt."""
+    text = decode(source, data)
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    rows = [Row(number, [line]) for number, line in enumerate(lines, 1) if line.strip()]
+    tabbed = [row.cells[0].strip().split("\t") for row in rows[:2]]
+    if tabbed and len(tabbed[0]) > 1 and (wanted.is_header(tabbed[0]) or len(tabbed[-1]) > 1):
+        rows = read_delimited(source, text, wanted.is_header)
+        return _below_header(source, rows, wanted.is_header, "line")
+    if rows and wanted.is_header(rows[0].cells):
+        return Table(source, rows[0].cells, rows[1:], "line")
+    return Table(source, [wanted.text_name], rows, "line")
 
 
-def _read_parquet(path: Path, data: bytes, is_header: IsHeader) -> Table:
+def _read_workbook(source: str, data: bytes, wanted: Wanted) -> Table:
+    rows = read_sheet(source, data, wanted.is_header, wanted.sheet, wanted.sheet_flag)
+    return _below_header(source, rows, wanted.is_header, "row")
+
+
+def _read_parquet(source: str, data: bytes, wanted: Wanted) -> Table:
     import pyarrow
     import pyarrow.parquet
 
     try:
-        table = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data)).read()
+        file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data))
+        limits.check_cells(source, file.metadata.num_rows * file.metadata.num_columns)
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        limits.check_unpacked(source, sum(group.total_byte_size for group in groups))
+        frame = file.read().to_pandas(integer_object_nulls=True, ignore_metadata=True)
     except (pyarrow.ArrowException, OSError) as error:
-        raise KpaError(f"{path} is not a readable Parquet file: {first_line(error)}") from error
-    frame = table.to_pandas(integer_object_nulls=True, ignore_metadata=True)
-    return _from_frame(frame, str(path))
+        raise KpaError(f"{source} is not a readable Parquet file: {first_line(error)}") from error
+    return _from_frame(frame, source)
 
 
-def _read_json_lines(path: Path, data: bytes, is_header: IsHeader) -> Table:
-    records: dict[int, dict[str, Any]] = {}
-    for number, line in enumerate(data.splitlines(), 1):
-        if not line.strip():
-            continue
-        records[number] = parse_json_line(line, f"{path}, line {number}")
-    header = list(dict.fromkeys(key for record in records.values() for key in record))
-    rows = [Row(n, [cell_text(record.get(key)) for key in header]) for n, record in records.items()]
-    return Table(str(path), header, rows, "line")
+def _read_json(source: str, data: bytes, wanted: Wanted) -> Table:
+    text = decode(source, data)
+    if json_tables.is_line_by_line(text):
+        return _from_records(source, json_tables.line_records(source, text), "line")
+    records = json_tables.document_records(source, text, wanted.text_name)
+    return _from_records(source, records, "item")
 
 
-def parse_json_line(line: bytes, place: str) -> dict[str, Any]:
-    try:
-        record = json.loads(line, parse_int=str, parse_float=str)
-    except (ValueError, RecursionError) as error:
-        raise BadRow(f"{place} is not UTF-8 JSON: {error}", "not JSON") from None
-    if not isinstance(record, dict):
-        raise BadRow(f'{place} is not an object such as {{"text": "…"}}.', "not a JSON object")
-    return record
+def _read_json_lines(source: str, data: bytes, wanted: Wanted) -> Table:
+    return _from_records(source, json_tables.line_records(source, decode(source, data)), "line")
 
 
-_READERS: dict[str, Callable[[Path, bytes, IsHeader], Table]] = {
+_READERS: dict[str, Callable[[str, bytes, Wanted], Table]] = {
     ".csv": _read_csv,
     ".tsv": _read_csv,
     ".xlsx": _read_workbook,
     ".parquet": _read_parquet,
+    ".json": _read_json,
     ".jsonl": _read_json_lines,
+    ".txt": _read_text,
 }
 SUFFIXES = tuple(_READERS)
 
@@ -124,76 +143,44 @@ def _from_frame(frame: pd.DataFrame, name: str) -> Table:
     return Table(name, [str(column) for column in frame.columns], rows)
 
 
-def _below_header(path: Path, rows: Sequence[Row], is_header: IsHeader, unit: str) -> Table:
-    header, titles, below = split_at_header(str(path), iter(rows), is_header)
-    warn_of_titles(str(path), titles, unit)
+def _from_records(
+    source: str, numbered: Iterable[tuple[int, json_tables.Record]], unit: str
+) -> Table:
+    records = dict(numbered)
+    keys = list(dict.fromkeys(key for record in records.values() for key in record))
+    limits.check_cells(source, len(keys) * len(records))
+    rows = [Row(n, [cell_text(record.get(key)) for key in keys]) for n, record in records.items()]
+    return Table(source, list(map(cell_text, keys)), rows, unit)
+
+
+def _below_header(source: str, rows: Sequence[Row], is_header: IsHeader, unit: str) -> Table:
+    head, below = split_at_header(source, iter(rows), is_header)
+    head.announce(source, unit)
+    # In a sheet, a cell beyond the header cannot be part of a text that has spilled over.
+    width = max(len(row.cells) for row in rows) if unit == "row" else len(head.names)
+    limits.check_cells(source, width * len(rows))
     body = [
-        Row(row.number, fit_cells(row.cells, len(header), f"{path}, {unit} {row.number}"))
-        if unit == "line"
-        else Row(row.number, fit_cells(row.cells[: len(header)], len(header), ""))
+        Row(row.number, fit_cells(row.cells, width, f"{source}, {unit} {row.number}"))
         for row in below
     ]
-    return Table(str(path), header, body, unit)
+    names = fit_cells(head.names, width, source)
+    used = [
+        at for at in range(width) if names[at].strip() or any(r.cells[at].strip() for r in body)
+    ]
+    if len(used) < width:
+        body = [Row(row.number, [row.cells[at] for at in used]) for row in body]
+    questions = head.questions and fit_cells(head.questions, width, source)
+    return Table(
+        source, [names[at] for at in used], body, unit, questions and [questions[at] for at in used]
+    )
 
 
-def split_at_header(
-    source: str, rows: Iterator[Row], is_header: IsHeader
-) -> tuple[list[str], int, Iterator[Row]]:
-    """The header, the number of titles above it, and the rows below it."""
-    first: list[Row] = []
-    filled: list[int] = []
-    for row in rows:
-        if not row.is_blank:
-            filled.append(len(first))
-        if filled:
-            first.append(row)
-        if len(filled) == HEADER_SEARCH_ROWS:
-            break
-    if not filled:
-        raise KpaError(f"{source} is empty. It needs a header and at least one row.")
-    titles = find_header((first[index].cells for index in filled), is_header) or 0
-    header = first[filled[titles]].cells
-    return header, titles, _without_gaps(chain(first[filled[titles] + 1 :], rows), len(header))
-
-
-def warn_of_titles(source: str, titles: int, unit: str) -> None:
-    if titles:
-        logger.warning("%s: ignoring %s above the header.", source, counted(titles, unit))
-
-
-def _without_gaps(rows: Iterator[Row], width: int) -> Iterator[Row]:
-    """In a table of one column, a blank row is somebody's empty answer, unless it is at the end."""
-    blank: list[Row] = []
-    for row in rows:
-        if not row.is_blank:
-            yield from blank
-            blank.clear()
-            yield row
-        elif width == 1:
-            blank.append(row)
-
-
-def fit_cells(cells: list[str], width: int, place: str) -> list[str]:
-    if len(cells) == width:
-        return cells
-    if any(cell.strip() for cell in cells[width:]):
-        raise BadRow(
-            f"{place} has {len(cells)} cells, but the header has {width}. "
-            "Put double quotes around any text that holds the separator.",
-            "more cells than the header",
-        )
-    return (cells + [""] * width)[:width]
-
-
-def cell_text(cell: Any) -> str:
-    if isinstance(cell, str):
-        # A lone surrogate can be neither tokenised nor written.
-        return cell.encode(errors="replace").decode()
-    if isinstance(cell, bytes):
-        return cell.decode(errors="replace")
-    if pd.api.types.is_scalar(cell) and pd.isna(cell):
-        return ""
-    # Spreadsheets, and pandas columns with a gap, hold whole numbers as floats.
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    return str(cell)
+def _within_limits(table: Table) -> Table:
+    for row in table.rows:
+        if max(map(len, row.cells), default=0) > limits.CELL_CHARACTERS:
+            name, cell = max(zip(table.header, row.cells, strict=True), key=lambda c: len(c[1]))
+            raise KpaError(
+                f"{table.place(row)} has {len(cell):,} characters in {quoted(name)}, and the limit "
+                f"is {limits.CELL_CHARACTERS:,}. Shorten that cell, or look for an open quote."
+            )
+    return table

@@ -4,9 +4,12 @@ import logging
 import os
 from dataclasses import replace
 
-from kpa_ray.data import argkp
+import pandas as pd
+
+from kpa_ray.data import argkp, limits
 from kpa_ray.data.columns import Columns
-from kpa_ray.data.labelled import Split, build_split, read_split
+from kpa_ray.data.datasets import read_split
+from kpa_ray.data.labelled import Split, build_split
 from kpa_ray.data.tables import TableSource
 from kpa_ray.errors import KpaError, counted
 from kpa_ray.evaluation.metrics import measure
@@ -18,7 +21,7 @@ from kpa_ray.matchers.model import Model, OnProgress, load, report_cuts, score_p
 
 logger = logging.getLogger(__name__)
 
-Data = StrPath | tuple[TableSource, TableSource, TableSource]
+Data = TableSource | tuple[TableSource, TableSource, TableSource]
 
 
 def evaluate(
@@ -34,8 +37,9 @@ def evaluate(
 ) -> Evaluation:
     """Judge a `model` or `predictions` on a labelled split; with neither, the default model.
 
-    `data` is a folder of splits, or the three tables (arguments, key points, labels). Without
-    it, ArgKP-2021 is downloaded and used. `report` is an HTML file for an error analysis.
+    `data` is a folder of splits, a table of labelled pairs, or the three tables (arguments, key
+    points, labels). Without it, ArgKP-2021 is downloaded and used. `report` is an HTML file for
+    an error analysis.
     """
     if model is not None and predictions is not None:
         raise KpaError("Give either --model or --predictions, not both.")
@@ -48,6 +52,7 @@ def evaluate(
         check_output_file(report)
     labelled = _read(data, split, columns)
     pairing = labelled.pairing
+    limits.check_pairs(pairing.size)
     labelled.warn_of_weak_labels()
     if predictions is not None:
         predicted = read_predictions(predictions, pairing)
@@ -77,6 +82,11 @@ def _read(data: Data | None, split: str, columns: Columns | None) -> Split:
         return read_split(argkp.fetch([split]), split, columns)
     if isinstance(data, str | os.PathLike):
         return read_split(user_path(data), split, columns)
+    if isinstance(data, pd.DataFrame):
+        return read_split(data, split, columns)
     if not isinstance(data, tuple | list) or len(data) != 3:
-        raise KpaError("data must be a folder, or three tables: (arguments, key_points, labels).")
+        raise KpaError(
+            "data must be a folder, a table of labelled pairs, or three tables: "
+            "(arguments, key_points, labels)."
+        )
     return build_split(split, *data, columns)

@@ -1,7 +1,8 @@
 """The bi-encoder: a vector for each text, and a cosine for each pair."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +19,8 @@ from kpa_ray.matchers.protocol import Scores, Structure
 
 # A text that only repeats its topic has nothing left once that is taken out. Without this
 # floor under its squared length, rounding noise would decide its scores.
-_LENGTH_FLOOR = 0.01
+LENGTH_FLOOR = 0.01
+_BYTES_FOR_ARGUMENTS = 256 * 2**20
 
 
 class BiEncoder(Encoder):
@@ -26,6 +28,7 @@ class BiEncoder(Encoder):
 
     kind = "bi-encoder"
     classifier = False
+    _keeps_arguments = False
 
     def forward(self, groups: Sequence[Group]) -> list[Logits]:
         positions: dict[str, int] = {}
@@ -72,27 +75,33 @@ class BiEncoder(Encoder):
     def _longest_inputs(self, group: Group) -> list[Tokens]:
         return self._tokenise([normalise(text) for text in group.arguments])
 
+    @contextmanager
+    def keeping_arguments(self) -> Iterator[None]:
+        """For a job that goes over its arguments twice. They are forgotten afterwards."""
+        before = self._memo, self._keeps_arguments
+        self._memo, self._keeps_arguments = Memo(_BYTES_FOR_ARGUMENTS), True
+        try:
+            yield
+        finally:
+            self._memo, self._keeps_arguments = before
+
     @cached_property
-    def _memo(self) -> Memo[tuple[Tensor, bool]]:
+    def _memo(self) -> Memo[tuple[Tensor, bool, Tensor]]:
         return Memo()
 
     def _recall_or_embed(
         self, texts: list[str], arguments: set[int]
     ) -> tuple[Tensor, np.ndarray, dict[int, Tensor]]:
-        found = {
-            index: known
-            for index, text in enumerate(texts)
-            if index not in arguments and (known := self._memo.get(text))
-        }
-        new = [index for index in range(len(texts)) if index not in found]
-        vectors, cut, clauses = self._embed([texts[index] for index in new])
-        for index, vector, is_cut in zip(new, vectors, cut.tolist(), strict=True):
-            found[index] = vector, is_cut
-            if index not in arguments:
-                size = len(texts[index]) + vector.nbytes
-                self._memo.put(texts[index], (vector.clone(), is_cut), size)
-        rows, cuts = zip(*(found[index] for index in range(len(texts))), strict=True)
-        return torch.stack(rows), np.array(cuts), {new[at]: each for at, each in clauses.items()}
+        found = {at: known for at, text in enumerate(texts) if (known := self._memo.get(text))}
+        if new := [index for index in range(len(texts)) if index not in found]:
+            vectors, cut, clauses = self._embed([texts[index] for index in new])
+            for at, index in enumerate(new):
+                found[index] = vectors[at].clone(), bool(cut[at]), clauses[at]
+                if self._keeps_arguments or index not in arguments:
+                    size = 1000 + len(texts[index]) + vectors[at].nbytes + clauses[at].nbytes
+                    self._memo.put(texts[index], found[index], size)
+        rows, cuts, parts = zip(*(found[index] for index in range(len(texts))), strict=True)
+        return torch.stack(rows), np.array(cuts), dict(enumerate(parts))
 
     def _embed(self, texts: list[str]) -> tuple[Tensor, np.ndarray, dict[int, Tensor]]:
         """Each text's vector, whether it was cut, and the vectors of its clauses."""
@@ -119,7 +128,7 @@ class BiEncoder(Encoder):
 
         def beyond_topic(vectors: Tensor) -> Tensor:
             rest = vectors - vectors @ topic.T @ topic
-            return rest / (rest.square().sum(dim=1, keepdim=True) + _LENGTH_FLOOR).sqrt()
+            return rest / (rest.square().sum(dim=1, keepdim=True) + LENGTH_FLOOR).sqrt()
 
         cosine = beyond_topic(arguments) @ beyond_topic(key_points).T
         case = len(topic)

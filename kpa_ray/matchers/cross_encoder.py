@@ -15,7 +15,7 @@ from kpa_ray.matchers.protocol import Scores
 _ARGUMENT_SHARE = 0.25
 # A regression head's estimates leave [0, 1]. Clipping them would tie the best ones; a sigmoid of
 # this slope keeps their order, and leaves those near 0.5 as they are.
-_REGRESSION_SLOPE = 4
+REGRESSION_SLOPE = 4
 
 
 class CrossEncoder(Encoder):
@@ -66,9 +66,9 @@ class CrossEncoder(Encoder):
 
     def _pool(self, output: Any, attention_mask: Tensor, batch: list[int]) -> Tensor:
         values = output.logits[:, 0].float()
-        return _REGRESSION_SLOPE * (values - 0.5) if self.regression else values
+        return REGRESSION_SLOPE * (values - 0.5) if self.regression else values
 
 
 def regression_output(logits: Tensor) -> Tensor:
     """What a regression head put out, given the logits that the matcher made of it."""
-    return logits / _REGRESSION_SLOPE + 0.5
+    return logits / REGRESSION_SLOPE + 0.5

@@ -11,8 +11,10 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from kpa_ray import bundled
 from kpa_ray.data.pairing import Group
 from kpa_ray.matchers import hub, pretrained
+from kpa_ray.matchers.linear import scoring_dtype
 from kpa_ray.matchers.manifest import CARD_NAME, HEAD_FILE, Base, EncoderKind, EncoderManifest
 from kpa_ray.matchers.pauses import pause
 from kpa_ray.matchers.protocol import Scores, Structure
@@ -88,8 +90,8 @@ class Encoder(nn.Module, ABC):
         return encoder
 
     @classmethod
-    def load(cls, folder: Path, manifest: EncoderManifest) -> Self:
-        """For scoring only: it can be neither trained nor saved."""
+    def load_plain(cls, folder: Path, manifest: EncoderManifest) -> Self:
+        """With the network of transformers, and any adapter merged into it."""
         base, is_adapter = manifest.base_model, manifest.weights == "lora"
         source, name = (hub.files_of(base), base.name) if is_adapter else (folder, str(folder))
         network, tokenizer, _ = pretrained.load_pretrained(source, name, classifier=cls.classifier)
@@ -100,11 +102,24 @@ class Encoder(nn.Module, ABC):
         encoder = cls(network, tokenizer, base, settings)
         if encoder.head:
             encoder.head.load_state_dict(load_file(folder / HEAD_FILE))
-        encoder.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+        return encoder.eval()
+
+    @classmethod
+    def load(cls, folder: Path, manifest: EncoderManifest) -> Self:
+        """For scoring only: it can be neither trained nor saved."""
+        encoder = cls.load_plain(folder, manifest).to(
+            "cuda" if torch.cuda.is_available() else "cpu"
+        )
+        network = encoder.network
         encoder.is_fixed = True
         if can_unpad(network):
+            lines = bundled.CALIBRATION.read_text(encoding="utf-8").splitlines()
+            firsts, seconds = zip(*(line.split("\t") for line in lines), strict=True)
+            segments = [firsts, seconds] if cls.classifier else [firsts + seconds]
+            sample = encoder._tokenise(*segments, truncation=True)
+            dtype = scoring_dtype(network.device)
             del encoder.network  # which torch would not let anything but a module replace
-            encoder.network = Unpadded(network, manifest.max_length, cls.classifier)
+            encoder.network = Unpadded(network, manifest.max_length, cls.classifier, dtype, sample)
         return encoder
 
     def save(self, folder: Path) -> EncoderManifest:

@@ -1,31 +1,64 @@
-"""The matrix product for scoring."""
+"""The matrix product for scoring, in the number format that suits the hardware."""
+
+import os
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
 
-# oneDNN lays the weights out for a batch of about this many tokens.
-_USUAL_ROWS = 512
+from kpa_ray.errors import KpaError, quoted
+from kpa_ray.matchers.int8 import BLOCK, USUAL_ROWS, Int8Product
+
+Product = Callable[[Tensor], Tensor]
+
+# int8 gains nothing on a narrower layer, and cannot be fitted to fewer rows.
+_LEAST_WIDTH, _LEAST_SAMPLE = 256, 64
+# Of a product's spread. Sound layers stay far below it.
+_MOST_ERROR = 0.05
+
+
+def scoring_dtype(device: torch.device) -> torch.dtype:
+    wanted = os.environ.get("KPA_RAY_PRECISION") or "auto"
+    if wanted not in ("auto", "fp32"):
+        raise KpaError(f"KPA_RAY_PRECISION is {quoted(wanted)}. Set it to auto or fp32.")
+    if wanted == "fp32":
+        return torch.float32
+    if device.type == "cuda":
+        return torch.float16
+    has_int8 = torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx2")
+    return torch.int8 if has_int8 else torch.float32
 
 
 class Linear:
-    """Some layers with one input, as one product, whose weights are packed once.
+    """Some layers with one input, as one product. The first call's rows calibrate it."""
 
-    torch's own product runs on MKL, which is slow on AMD processors, and packs at each call.
-    """
-
-    def __init__(self, *layers: nn.Linear, gelu: bool = False) -> None:
-        self._weight = torch.cat([layer.weight.detach() for layer in layers])
-        self._bias = torch.cat([layer.bias.detach() for layer in layers])
-        self._gelu = gelu
-        self._is_packed = self._weight.is_cpu and torch.backends.mkldnn.is_available()
-        if self._is_packed:
-            self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, _USUAL_ROWS)
+    def __init__(self, *layers: nn.Linear, dtype: torch.dtype, gelu: bool = False) -> None:
+        self._layers, self._dtype, self._gelu = layers, dtype, gelu
+        self._product: Product | None = None
 
     def __call__(self, rows: Tensor) -> Tensor:
-        if self._is_packed:
-            after = ("gelu", "none") if self._gelu else ("none", "")
-            return torch.ops.mkldnn._linear_pointwise(
-                rows, self._weight, self._bias, after[0], [], after[1]
-            )
-        product = nn.functional.linear(rows, self._weight, self._bias)
-        return nn.functional.gelu(product) if self._gelu else product
+        if self._product is None:
+            weight = torch.cat([layer.weight for layer in self._layers])
+            bias = torch.cat([layer.bias for layer in self._layers])
+            self._product, self._layers = best_product(weight, bias, rows, self._dtype), ()
+        result = self._product(rows)
+        return nn.functional.gelu(result) if self._gelu else result
+
+
+def best_product(weight: Tensor, bias: Tensor, sample: Tensor, dtype: torch.dtype) -> Product:
+    """A layer that int8 does not suit stays in fp32."""
+    if dtype == torch.int8:
+        width = weight.shape[1]
+        if width >= _LEAST_WIDTH and not width % BLOCK and len(sample) >= _LEAST_SAMPLE:
+            product = Int8Product(weight, bias, sample)
+            rows = sample[:: len(sample) // _LEAST_SAMPLE]
+            exact = nn.functional.linear(rows, weight, bias)
+            if (product(rows) - exact).norm() <= _MOST_ERROR * (exact - exact.mean(dim=0)).norm():
+                return product
+        dtype = torch.float32
+    if dtype == torch.float32 and weight.is_cpu and torch.backends.mkldnn.is_available():
+        # torch's own product runs on MKL, which is slow on AMD processors, and packs at each call.
+        packed = torch.ops.mkldnn._reorder_linear_weight(weight, USUAL_ROWS)
+        return lambda rows: torch.ops.mkldnn._linear_pointwise(rows, packed, bias, "none", [], "")
+    weight, bias = weight.to(dtype), bias.to(dtype)
+    return lambda rows: nn.functional.linear(rows.to(dtype), weight, bias)

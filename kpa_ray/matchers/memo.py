@@ -8,19 +8,17 @@ from cachetools import LRUCache
 
 Value = TypeVar("Value")
 
-_MOST_BYTES = 32 * 2**20
-
 
 class Memo(Generic[Value]):
-    """Bounded. Arguments are never put in: they seldom come twice, and are people's own words."""
+    """Bounded. Arguments do not stay in it: they seldom come twice, and are people's own words."""
 
-    def __init__(self) -> None:
-        self._entries: LRUCache = LRUCache(_MOST_BYTES, getsizeof=itemgetter(1))
+    def __init__(self, most_bytes: int = 32 * 2**20) -> None:
+        self._entries: LRUCache = LRUCache(most_bytes, getsizeof=itemgetter(1))
 
     def get(self, key: Hashable) -> Value | None:
         return self._entries.get(key, (None,))[0]
 
     def put(self, key: Hashable, value: Value, size: int) -> None:
         """`size` is about that of key and value, in bytes."""
-        if size <= _MOST_BYTES:
+        if size <= self._entries.maxsize:
             self._entries[key] = value, size

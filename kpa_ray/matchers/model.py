@@ -1,15 +1,17 @@
 """A model: a matcher with its name, threshold and fingerprint."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 from kpa_ray import bundled
 from kpa_ray.data.pairing import Group, Pairing
 from kpa_ray.errors import KpaError, counted, listed, quoted
 from kpa_ray.files import StrPath, user_path
+from kpa_ray.matchers.by_sentence import BySentence
 from kpa_ray.matchers.ensemble import Ensemble
 from kpa_ray.matchers.folder import load_matcher
 from kpa_ray.matchers.manifest import (
@@ -51,6 +53,8 @@ class Model:
     fingerprint: str
     threshold: float
     matcher: Matcher = field(repr=False)
+    # What training measured on its dev split, if anything.
+    metrics: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
 
 def load(model: StrPath | Model = "default", *, exhaustive: bool = False) -> Model:
@@ -68,6 +72,17 @@ def load(model: StrPath | Model = "default", *, exhaustive: bool = False) -> Mod
     return loaded
 
 
+def with_threshold(model: Model, threshold: float | None) -> Model:
+    return model if threshold is None else replace(model, threshold=threshold)
+
+
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not 0 < threshold <= 1:
+        raise KpaError(
+            f"--threshold is {threshold:g}. Give a score above 0 and up to 1; higher is stricter."
+        )
+
+
 def exhaustive_fingerprint(fingerprint: str) -> str:
     return f"{fingerprint}-exhaustive"
 
@@ -75,7 +90,8 @@ def exhaustive_fingerprint(fingerprint: str) -> str:
 def _load(model: StrPath) -> Model:
     folder, manifest = locate(model)
     matcher = load_matcher(folder, manifest)
-    return Model(str(model), manifest.fingerprint(), manifest.threshold, matcher)
+    metrics = (manifest.metrics or {}).get("dev", {})
+    return Model(str(model), manifest.fingerprint(), manifest.threshold, matcher, metrics)
 
 
 def is_built_in(model: StrPath) -> bool:
@@ -100,11 +116,19 @@ def locate(model: StrPath) -> tuple[Path, AnyManifest]:
 
 
 def score_pairing(
-    matcher: Matcher, pairing: Pairing, on_progress: OnProgress | None = None
+    matcher: Matcher,
+    pairing: Pairing,
+    on_progress: OnProgress | None = None,
+    sentences: bool = False,
 ) -> list[Scores]:
-    """Score every block, a chunk at a time so that memory stays bounded."""
-    groups = pairing.groups()
-    total = pairing.size
+    """Score every block, a chunk at a time so that memory stays bounded, and each text once."""
+    matcher = BySentence(matcher) if sentences else matcher
+    groups, rows = [], []
+    for group in pairing.groups():
+        distinct: dict[str, int] = {}
+        rows.append([distinct.setdefault(text, len(distinct)) for text in group.arguments])
+        groups.append(replace(group, arguments=list(distinct)))
+    total = sum(map(_size, groups))
     parts: list[list[Scores]] = [[] for _ in groups]
     done = 0
     for chunk in _chunks(groups):
@@ -116,7 +140,7 @@ def score_pairing(
         done += sum(map(_size, pieces))
     if on_progress:
         on_progress(total, total)
-    return [Scores.stack(part) for part in parts]
+    return [Scores.stack(part).take(own) for part, own in zip(parts, rows, strict=True)]
 
 
 def cut_positions(pairing: Pairing, scores: Sequence[Scores]) -> tuple[set[int], set[int]]:

@@ -30,7 +30,8 @@ class Scores:
     `values` lie in [0, 1]. `evidence` ranks the pairs in the same way, on the scale that an
     ensemble adds up: log-odds, where the matcher has them. `cut` has the flags below for the
     pairs whose texts did not fit the model's window. An ensemble gives its `members`' own values
-    too, with NaN for the pairs that one did not read.
+    too, with NaN for the pairs that one did not read. Where arguments were split, `sentences`
+    has the start and end of the one that gave each pair its score.
     """
 
     values: np.ndarray
@@ -38,6 +39,7 @@ class Scores:
     cut: np.ndarray
     members: Mapping[str, np.ndarray] = field(default_factory=dict)
     structure: Structure | None = None
+    sentences: np.ndarray | None = None
 
     ARGUMENT_CUT: ClassVar = np.uint8(1)
     KEY_POINT_CUT: ClassVar = np.uint8(2)
@@ -55,12 +57,24 @@ class Scores:
 
     @classmethod
     def stack(cls, parts: Sequence["Scores"]) -> "Scores":
+        sentences = [part.sentences for part in parts if part.sentences is not None]
         return cls(
             np.concatenate([part.values for part in parts]),
             np.concatenate([part.evidence for part in parts]),
             np.concatenate([part.cut for part in parts]),
             {n: np.concatenate([part.members[n] for part in parts]) for n in parts[0].members},
             _stack_structures(parts),
+            np.concatenate(sentences) if sentences else None,
+        )
+
+    def take(self, rows: Sequence[int]) -> "Scores":
+        """Without the structure, which only a combiner needs."""
+        return Scores(
+            self.values[rows],
+            self.evidence[rows],
+            self.cut[rows],
+            {name: values[rows] for name, values in self.members.items()},
+            sentences=None if self.sentences is None else self.sentences[rows],
         )
 
 

@@ -20,6 +20,7 @@ _FAMILIES = ("bert", "roberta", "xlm-roberta", "mpnet")
 # oneDNN compiles a kernel for each number of rows, so there should be few such numbers.
 _ROW_STEP = 8
 
+Inputs = Sequence[Mapping[str, list[int]]]
 # Inputs of one length that follow each other: their first row, their number and that length.
 Run = tuple[int, int, int]
 
@@ -43,7 +44,7 @@ class _Layer:
     norm: nn.Module
 
     @classmethod
-    def of(cls, layer: Any) -> "_Layer":
+    def of(cls, layer: Any, dtype: torch.dtype) -> "_Layer":
         block = layer.attention
         if hasattr(block, "attn"):  # MPNet's names
             inputs, out, norm = (block.attn.q, block.attn.k, block.attn.v), block.attn.o, block
@@ -51,11 +52,11 @@ class _Layer:
             inputs = block.self.query, block.self.key, block.self.value
             out, norm = block.output.dense, block.output
         return cls(
-            Linear(*inputs),
-            Linear(out),
+            Linear(*inputs, dtype=dtype),
+            Linear(out, dtype=dtype),
             deepcopy(norm.LayerNorm),
-            Linear(layer.intermediate.dense, gelu=True),
-            Linear(layer.output.dense),
+            Linear(layer.intermediate.dense, dtype=dtype, gelu=True),
+            Linear(layer.output.dense, dtype=dtype),
             deepcopy(layer.output.LayerNorm),
         )
 
@@ -63,7 +64,11 @@ class _Layer:
 class Unpadded:
     """It copies all that it needs: one shared weight would keep the whole checkpoint mapped."""
 
-    def __init__(self, network: Any, max_length: int, classifier: bool) -> None:
+    @torch.inference_mode()
+    def __init__(
+        self, network: Any, max_length: int, classifier: bool, dtype: torch.dtype, sample: Inputs
+    ) -> None:
+        """`sample` calibrates the products."""
         body, self.device = network.base_model, network.device
         self._heads = network.config.num_attention_heads
         self._position_bias = None
@@ -75,14 +80,15 @@ class Unpadded:
             pooler = [body.pooler] if network.config.model_type == "bert" else []
             self._head = deepcopy(nn.Sequential(*pooler, network.classifier))
         self._embeddings = deepcopy(body.embeddings)
-        self._layers = [_Layer.of(layer) for layer in body.encoder.layer]
+        self._layers = [_Layer.of(layer, dtype) for layer in body.encoder.layer]
+        self.read(sample)
 
-    def read(self, inputs: Sequence[Mapping[str, list[int]]]) -> tuple[Any, Tensor]:
+    def read(self, inputs: Inputs) -> tuple[Any, Tensor]:
         """The output and the attention mask, as from transformers. Sorted inputs are quickest."""
         with torch.autocast(self.device.type, enabled=False):
             return self._read(inputs)
 
-    def _read(self, inputs: Sequence[Mapping[str, list[int]]]) -> tuple[Any, Tensor]:
+    def _read(self, inputs: Inputs) -> tuple[Any, Tensor]:
         runs, states = self._embed(inputs)
         for layer in self._layers:
             first_only = self._head is not None and layer is self._layers[-1]
@@ -102,7 +108,7 @@ class Unpadded:
         padded = nn.utils.rnn.pad_sequence(states[: sum(lengths)].split(lengths), batch_first=True)
         return SimpleNamespace(last_hidden_state=padded), mask
 
-    def _embed(self, inputs: Sequence[Mapping[str, list[int]]]) -> tuple[list[Run], Tensor]:
+    def _embed(self, inputs: Inputs) -> tuple[list[Run], Tensor]:
         runs, rows, start = [], [], 0
         for length, alike in groupby(inputs, lambda tokens: len(tokens["input_ids"])):
             members = list(alike)
@@ -128,7 +134,7 @@ class Unpadded:
                 query[:, :, :asked],
                 key,
                 value,
-                None if bias is None else bias[..., :asked, :length],
+                None if bias is None else bias[..., :asked, :length].to(query.dtype),
             )
             rows.append(attended.transpose(1, 2).reshape(-1, width))
         if not first_only:

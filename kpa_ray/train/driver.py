@@ -8,7 +8,8 @@ from pathlib import Path
 
 from kpa_ray.data import argkp
 from kpa_ray.data.columns import Columns
-from kpa_ray.data.labelled import Split, read_split
+from kpa_ray.data.labelled import Split
+from kpa_ray.data.splitting import read_train_and_dev
 from kpa_ray.errors import KpaError, counted
 from kpa_ray.evaluation.results import objective_title, objective_value
 from kpa_ray.files import StrPath, new_folder, user_path
@@ -79,7 +80,7 @@ def train(
         inputs=local_inputs(settings, recipe, data),
     ) as draft:
         folder = argkp.fetch(["train", "dev"]) if data is None else data
-        splits = read_split(folder, "train", columns), read_split(folder, "dev", columns)
+        splits = read_train_and_dev(folder, columns)
         command = card_command(recipe, data, workers, columns)
         jobs = plan_jobs(settings, *splits, command, card_data_name(data))
         try_encoders(jobs, splits)

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from kpa_ray import bundled
 from kpa_ray.data import argkp
 from kpa_ray.data.columns import Columns
-from kpa_ray.data.labelled import Split, read_split
+from kpa_ray.data.labelled import Split
+from kpa_ray.data.splitting import read_train_and_dev
 from kpa_ray.errors import KpaError, TrainingError, counted, listed
 from kpa_ray.files import StrPath, locked_folder, user_path
 from kpa_ray.learning.job import card_command, card_data_name, find_base, plan_jobs
@@ -191,7 +192,7 @@ def _read_data(data: str | None, columns: Columns | None) -> tuple[Path, tuple[S
             raise KpaError(f"{error} `--config smoke` needs no data.") from error
     else:
         folder = bundled.SAMPLE if data == SAMPLE else Path(data)
-    splits = read_split(folder, "train", columns), read_split(folder, "dev", columns)
+    splits = read_train_and_dev(folder, columns)
     splits[1].warn_if_too_small()
     return folder, splits
 

@@ -10,7 +10,8 @@ from kpa_ray.batch import batch
 from kpa_ray.batch.inputs import find_files
 from kpa_ray.batch.parts import Cutter
 from kpa_ray.batch.survey import open_sources, survey
-from kpa_ray.data.entries import header_test, read_entries
+from kpa_ray.data.columns import wanted
+from kpa_ray.data.entries import read_entries
 from kpa_ray.storage import Storage
 
 OFFER = ["Traffic is bad"]
@@ -20,7 +21,7 @@ def surveyed(path, columns=None, topic=None, keep=()):
     columns = columns or Columns()
     files = find_files(path, Storage.at("/no/such/out"), None)
     sources, kept = open_sources(files, columns, topic, keep, typed=True)
-    cutter = Cutter(sources, kept, header_test("argument", columns), 3, 1)
+    cutter = Cutter(sources, kept, wanted("argument", columns).is_header, 3, 1)
     return survey(cutter, read_entries(["A"], OFFER)[1], lambda rows: None)
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from kpa_ray.data.coded import Coding, read_labelled_table
 from kpa_ray.data.columns import Columns
-from kpa_ray.data.labelled import read_split
+from kpa_ray.data.datasets import read_split
 from kpa_ray.data.splitting import Plan, split_table
 from kpa_ray.errors import KpaError
 from tests import commands

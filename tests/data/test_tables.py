@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kpa_ray.data.delimited import escape_formula, unescape_formula
-from kpa_ray.data.tables import read_table
+from kpa_ray.data.tables import Wanted, read_table
 from kpa_ray.errors import KpaError
 
 ROWS = [["007", "Café, naïve"], ["1e5", "None"], ["NA", 'Two\nlines, "quoted"']]
@@ -12,7 +12,7 @@ CSV = 'id,text\n007,"Café, naïve"\n1e5,None\nNA,"Two\nlines, ""quoted"""\n'
 
 
 def read(source):
-    table = read_table(source, "texts", lambda cells: "text" in cells)
+    table = read_table(source, "texts", Wanted(lambda cells: "text" in cells))
     return table.header, [row.cells for row in table.rows]
 
 

@@ -1,17 +1,11 @@
-"""What every report shares: the look of a chart, and the page around it."""
+"""The look of a chart."""
 
 import base64
 import io
-from pathlib import Path
-from typing import Any
 
-import jinja2
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-
-from kpa_ray.files import new_file
-from kpa_ray.version import __version__
 
 BLUE, ORANGE, GREY = "#0b62a4", "#c8590a", "#666666"
 
@@ -34,17 +28,3 @@ def image(axes: Axes) -> str:
     with matplotlib.rc_context({"svg.hashsalt": "kpa-ray"}):
         axes.figure.canvas.print_figure(drawn, format="svg", metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(drawn.getvalue()).decode()
-
-
-def write_page(path: Path, template: str, **content: Any) -> None:
-    """`template` is a path within the package."""
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("kpa_ray", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    page = templates.get_template(template).render(version=__version__, **content)
-    with new_file(path) as draft:
-        draft.write_text(page, encoding="utf-8", errors="replace")

@@ -5,8 +5,8 @@ from pathlib import Path
 from kpa_ray.data.labelled import Split
 from kpa_ray.evaluation.predictions import Predictions
 from kpa_ray.evaluation.report import analysis, charts
-from kpa_ray.evaluation.report.drawing import write_page
 from kpa_ray.evaluation.results import METRIC_TITLES, VIEWS, Evaluation
+from kpa_ray.pages import write_page
 
 _WORST_SHOWN = 20
 

@@ -1,0 +1,35 @@
+"""Bounds on what is read into memory. docs/files.md states them."""
+
+from kpa_ray.errors import KpaError, counted
+
+CELL_CHARACTERS = 2_000_000
+UNPACKED_BYTES = 500 * 2**20
+CELLS = 50_000_000
+JSON_DEPTH = 100
+PAIRS = 10_000_000
+
+
+def check_pairs(pairs: int) -> None:
+    if pairs > PAIRS:
+        raise KpaError(
+            f"These tables make {counted(pairs, 'pair')}, and at most {PAIRS:,} are held in "
+            "memory. Use `kpa-ray batch`, which streams any number."
+        )
+
+
+def check_unpacked(source: object, size: int) -> None:
+    if size > UNPACKED_BYTES:
+        raise KpaError(
+            f"{source} unpacks to {size // 2**20:,} MB, and the limit is "
+            f"{UNPACKED_BYTES // 2**20} MB. Keep only the columns that you need, or give it to "
+            "`kpa-ray batch` as CSV or Parquet."
+        )
+
+
+def check_cells(source: object, cells: int) -> None:
+    """A small file can describe a vast table of empty cells."""
+    if cells > CELLS:
+        raise KpaError(
+            f"{source} has more than {CELLS:,} cells, counting the empty ones. Keep only the rows "
+            "and columns that you need, or give it to `kpa-ray batch` as CSV or Parquet."
+        )

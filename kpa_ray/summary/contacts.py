@@ -1,0 +1,50 @@
+"""Masking e-mail addresses and phone numbers."""
+
+import re
+
+# Every part is bounded, so that the search stays linear on any text.
+_CONTACT = re.compile(
+    r"""
+    (?P<mail>(?<![\w.+%'-])[\w.+%'-]{1,64}(?:\ ?[@\uff20]\ ?|\ ?[(\[]at[)\]]\ ?)
+        [\w-]{1,63}(?:\.[\w-]{1,63}){0,5}\.[^\W\d]{2,24})
+    | (?<![\d$£€])(?<!\d[.,])(?:
+        (?:\+|\b00)\ ?\d(?:[\ .()/\-\u2010-\u2013\u00a0]{0,2}\d){7,14}
+        | (?:1[\ .-]?)?(?:\(\d{3}\)|\d{3})[\ ./\-\u2010-\u2013\u00a0]{0,3}
+            \d{3}[\ .\-\u2010-\u2013\u00a0]{0,3}\d{4}
+        | \(?0[1-9](?:[\ .)/\-\u00a0]{0,2}\d){7,10}
+        | (?!\d00-\d\d[05]0)[2-9]\d\d[.-]\d{4}
+    )(?!\d)
+    """,
+    re.VERBOSE,
+)
+_DATE = re.compile(r"\d\d[./-]\d\d[./-]\d{4}(?: \d\d?)?")
+
+
+class Masked:
+    """A text without its contact details, and the way from the old positions to the new."""
+
+    def __init__(self, original: str) -> None:
+        self._changes = [
+            (*found.span(), "[e-mail]" if found["mail"] else "[phone]")
+            for found in _CONTACT.finditer(original)
+            if not _DATE.fullmatch(found[0])
+        ]
+        pieces, done = [], 0
+        for start, end, label in self._changes:
+            pieces += original[done:start], label
+            done = end
+        self.text = "".join([*pieces, original[done:]])
+
+    def span(self, start: int, end: int) -> tuple[int, int]:
+        """A span that reaches into a masked part takes all of its label."""
+        shifts = [0, 0]
+        for first, last, label in self._changes:
+            start = first if first < start < last else start
+            end = last if first < end < last else end
+            growth = len(label) - (last - first)
+            shifts = [shifts[0] + growth * (last <= start), shifts[1] + growth * (last <= end)]
+        return start + shifts[0], end + shifts[1]
+
+
+def mask(text: str) -> str:
+    return Masked(text).text

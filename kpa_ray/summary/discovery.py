@@ -1,0 +1,55 @@
+"""Choosing, from candidates, the key points that cover the most and do not repeat each other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+# A key point is worth listing if it adds this share of the answers, and another besides its own.
+_LEAST_SHARE, _LEAST_GAIN = 0.005, 1.5
+MOST_AUTOMATIC = 40
+_ROUNDS_OF_SWAPS = 3
+
+
+@dataclass(frozen=True)
+class Offer:
+    """The first `given` columns are the user's key points; the others are candidates."""
+
+    # How surely each sentence (a row) makes each column's point, from 0 to 1.
+    cover: np.ndarray
+    # How often each sentence was written.
+    weights: np.ndarray
+    merits: np.ndarray
+    # Which columns say the same as which others.
+    repeats: np.ndarray
+    given: int
+
+    def gains(self, chosen: list[int]) -> np.ndarray:
+        """What each column would add to the chosen ones."""
+        covered = self.cover[:, chosen].max(axis=1, initial=0, keepdims=True)
+        gains = self.weights @ np.maximum(self.cover - covered, 0)
+        gains[chosen] = 0
+        return np.where(self.repeats[chosen].any(axis=0), 0, gains)
+
+
+def choose(offer: Offer, number: int | None, answers: int) -> list[int]:
+    """The columns of the new key points: `number` of them at most, or as many as are worth it."""
+    chosen = list(range(offer.given))
+    least = 0 if number else max(_LEAST_GAIN, _LEAST_SHARE * answers)
+    while len(chosen) < offer.given + (number or MOST_AUTOMATIC):
+        gains = offer.gains(chosen)
+        # However few the answers, there is at least one key point.
+        worth = np.where(gains > (least if chosen else 0), gains * offer.merits, 0)
+        if not worth.any():
+            break
+        chosen.append(int(worth.argmax()))
+
+    # An early choice is often a broad one, which a sharper one can replace once the rest are known.
+    for _ in range(_ROUNDS_OF_SWAPS):
+        before = list(chosen)
+        for place in range(offer.given, len(chosen)):
+            worth = offer.gains(chosen[:place] + chosen[place + 1 :]) * offer.merits
+            if worth.max() > worth[chosen[place]]:
+                chosen[place] = int(worth.argmax())
+        if chosen == before:
+            break
+    return chosen[offer.given :]
