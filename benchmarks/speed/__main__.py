@@ -1,0 +1,133 @@
+import argparse
+import tempfile
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import torch
+
+import kpa_ray
+from benchmarks.speed import peers, product, training
+from benchmarks.speed.runner import alone
+from benchmarks.speed.work import Result, Work, argkp_work, austin_work
+from kpa_ray import bundled
+from kpa_ray.matchers.linear import scoring_dtype
+from kpa_ray.matchers.plain import export
+
+_PARTS = "cross-encoder", "fast", "training"
+_INSTALLED = "sentence-transformers", "float32"
+_CLOSE_ENOUGH = 0.03
+_AUSTIN_ANSWERS = 100
+# A run of a few seconds is at the mercy of the machine's other work.
+_SHORT_RUNS = 5
+
+
+@dataclass(frozen=True)
+class Bench:
+    argkp: Path
+    austin: Path
+    scratch: Path
+    peaks: dict[str, float]
+
+    def time(self, name: str, dtype: str, work: Work, run: partial, runs: int = 1) -> Result:
+        """Prints a row of the table, for the median run."""
+        precision = "fp32" if dtype == "float32" else "auto"
+        timed = [alone(partial(run, work), KPA_RAY_PRECISION=precision) for _ in range(runs)]
+        result, megabytes = sorted(timed, key=lambda each: each[0].seconds)[runs // 2]
+        quality = ""
+        if work.split:
+            judged = kpa_ray.evaluate(self.argkp, work.split, predictions=result.scores)
+            quality = f"{judged.map.strict:.3f}"
+        share = result.operations / result.seconds / self.peaks[dtype]
+        print(
+            f"| {work.title} | {name} | {dtype} | {len(work.arguments) / result.seconds:.2f} "
+            f"| {megabytes:.0f} | {quality} | {share:.0%} |",
+            flush=True,
+        )
+        return result
+
+
+def cross_encoders(bench: Bench) -> list[str]:
+    test, austin = argkp_work(bench.argkp, "test"), austin_work(bench.austin, _AUSTIN_ANSWERS)
+    folder, own = bench.scratch / "roberta", bundled.MODELS["default"] / "cross-encoder"
+    alone(partial(export, "default", folder, "cross-encoder"))
+    alone(partial(peers.export_onnx, folder))
+    runtimes = [_INSTALLED, ("ONNX Runtime", "float32"), ("ONNX Runtime", "int8")]
+    runtimes += [("OpenVINO", "bfloat16" if "bfloat16" in bench.peaks else "float32")]
+    runtimes += [("sentence-transformers", "bfloat16")] if "bfloat16" in bench.peaks else []
+
+    def peer(runtime: tuple[str, str], work: Work) -> Result:
+        run = partial(peers.cross_encoder, *runtime, folder)
+        return bench.time(f"RoBERTa, {runtime[0]}", runtime[1], work, run)
+
+    default = bench.time("`default`", _dtype(), test, partial(product.score, "default"), 3)
+    plain = bench.time("RoBERTa, kpa-ray", _dtype(), test, partial(product.score, own))
+    results = {runtime: peer(runtime, test) for runtime in runtimes}
+    changes = {each: result.largest_change(results[_INSTALLED]) for each, result in results.items()}
+    by_speed = sorted(results, key=lambda runtime: results[runtime].seconds)
+    fastest, close = by_speed[0], next(each for each in by_speed if changes[each] <= _CLOSE_ENOUGH)
+    many = bench.time("`default`", _dtype(), austin, partial(product.score, "default"))
+    return [
+        _ratio("`default`, ArgKP test", default, _INSTALLED, results[_INSTALLED]),
+        _ratio("`default`, ArgKP test", default, fastest, results[fastest]),
+        _ratio("`default`, 48 key points", many, fastest, peer(fastest, austin)),
+        _ratio("RoBERTa", plain, close, results[close]),
+        f"Largest change of a score in kpa-ray: {plain.largest_change(results[_INSTALLED]):.3f}",
+        *(f"The same in {' '.join(runtime)}: {change:.3f}" for runtime, change in changes.items()),
+    ]
+
+
+def bi_encoders(bench: Bench) -> list[str]:
+    folder = bench.scratch / "minilm"
+    alone(partial(export, "fast", folder))
+    ratios = []
+    for work in argkp_work(bench.argkp, "test"), austin_work(bench.austin):
+        runs = _SHORT_RUNS if work.split else 1
+        own = bench.time("`fast`", _dtype(), work, partial(product.score, "fast"), runs)
+        name = "MiniLM, sentence-transformers"
+        results = {
+            dtype: bench.time(name, dtype, work, partial(peers.bi_encoder, dtype, folder), runs)
+            for dtype in bench.peaks
+            if dtype != "int8"
+        }
+        best = min(results, key=lambda dtype: results[dtype].seconds)
+        ratios.append(_ratio(f"`fast`, {work.title}", own, (_INSTALLED[0], best), results[best]))
+    return ratios
+
+
+def training_steps(bench: Bench) -> list[str]:
+    own, peer = (alone(partial(f, bench.argkp))[0] for f in (training.in_loop, training.in_trainer))
+    return [f"A step of paper-roberta: {own:.2f} s, in Trainer {peer:.2f} s: {peer / own:.1f}x"]
+
+
+def _ratio(work: str, own: Result, runtime: tuple[str, str], peer: Result) -> str:
+    return f"{work}, against {' '.join(runtime)}: {peer.seconds / own.seconds:.1f}x"
+
+
+def _dtype() -> str:
+    return str(scoring_dtype(torch.device("cpu"))).removeprefix("torch.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Time kpa-ray and its peers on the CPU.")
+    parser.add_argument("data", type=Path, help="a folder with argkp2021/ and austin/")
+    parser.add_argument("--only", choices=_PARTS, nargs="+", default=_PARTS)
+    options = parser.parse_args()
+    capabilities = torch.cpu.get_capabilities()
+    dtypes = ["float32", "int8"] + (["bfloat16"] if capabilities.get("avx512_bf16") else [])
+    peaks = {dtype: alone(partial(product.peak, dtype))[0] for dtype in dtypes}
+    print(
+        f"{capabilities.get('cpu_name')}, {torch.get_num_threads()} threads. Peak G operations/s:"
+    )
+    print(", ".join(f"{dtype} {peak / 1e9:.0f}" for dtype, peak in peaks.items()), end="\n\n")
+    print("| Input | Model | Format | Arguments/s | Memory, MB | Strict mAP | Share of peak |")
+    print("|---|---|---|---|---|---|---|", flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(options.data / "argkp2021", options.data / "austin", Path(scratch), peaks)
+        parts = dict(zip(_PARTS, (cross_encoders, bi_encoders, training_steps), strict=True))
+        lines = [line for name in options.only for line in parts[name](bench)]
+    print("", *lines, sep="\n")
+
+
+if __name__ == "__main__":
+    main()
