@@ -15,7 +15,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	touch $@
 
 demo: $(INSTALLED)
-	$(BIN)/kpa-ray match $(SAMPLE)/arguments_test.csv $(SAMPLE)/key_points_test.csv
+	$(BIN)/kpa-ray summarize $(SAMPLE)/arguments_test.csv --key-points $(SAMPLE)/key_points_test.csv --out demo --overwrite
 
 test: $(INSTALLED)
 	$(BIN)/pytest $(ARGS)

@@ -172,6 +172,8 @@ def gpus_for_scoring(gpus_per_worker: float | None, has_encoder: bool, share: fl
 def scoring_environment(threads: int, gpus: float) -> dict[str, str]:
     """Holds a worker to what it is given. Cluster launchers export OMP_NUM_THREADS=1."""
     limits = {"OMP_NUM_THREADS": str(threads), "TOKENIZERS_PARALLELISM": "false"}
+    if precision := os.environ.get("KPA_RAY_PRECISION"):
+        limits["KPA_RAY_PRECISION"] = precision
     return limits if gpus else limits | {"CUDA_VISIBLE_DEVICES": ""}
 
 

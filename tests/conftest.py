@@ -1,3 +1,4 @@
+import functools
 import os
 from pathlib import Path
 from types import SimpleNamespace
@@ -25,6 +26,7 @@ def isolated_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("RAY_ADDRESS", raising=False)
         patch.delenv("KPA_RAY_GPUS_PER_WORKER", raising=False)
+        patch.delenv("KPA_RAY_PRECISION", raising=False)
         patch.delenv("KPA_RAY_STORAGE", raising=False)
         patch.delenv("KPA_RAY_API_KEY", raising=False)
         patch.setenv("KPA_RAY_CACHE", str(tmp_path_factory.mktemp("cache")))
@@ -103,6 +105,19 @@ def shared_ray():
 @pytest.fixture(scope="session")
 def default_model():
     return load("default")
+
+
+@pytest.fixture(scope="session")
+def load_in_fp32():
+    """For tests of borderline cases: int8 rounds differently on each kind of processor."""
+
+    @functools.cache
+    def loaded(model):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("KPA_RAY_PRECISION", "fp32")
+            return load(model)
+
+    return loaded
 
 
 @pytest.fixture(scope="session")

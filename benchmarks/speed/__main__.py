@@ -7,11 +7,11 @@ from pathlib import Path
 import torch
 
 import kpa_ray
+from benchmarks.runner import alone
 from benchmarks.speed import peers, product, training
-from benchmarks.speed.runner import alone
 from benchmarks.speed.work import Result, Work, argkp_work, austin_work
 from kpa_ray import bundled
-from kpa_ray.matchers.linear import scoring_dtype
+from kpa_ray.matchers.linear import cpu_has_bf16, scoring_dtype
 from kpa_ray.matchers.plain import export
 
 _PARTS = "cross-encoder", "fast", "training"
@@ -61,7 +61,7 @@ def cross_encoders(bench: Bench) -> list[str]:
         return bench.time(f"RoBERTa, {runtime[0]}", runtime[1], work, run)
 
     default = bench.time("`default`", _dtype(), test, partial(product.score, "default"), 3)
-    plain = bench.time("RoBERTa, kpa-ray", _dtype(), test, partial(product.score, own))
+    plain = bench.time("RoBERTa, kpa-ray", _dtype(False), test, partial(product.score, own))
     results = {runtime: peer(runtime, test) for runtime in runtimes}
     changes = {each: result.largest_change(results[_INSTALLED]) for each, result in results.items()}
     by_speed = sorted(results, key=lambda runtime: results[runtime].seconds)
@@ -104,8 +104,8 @@ def _ratio(work: str, own: Result, runtime: tuple[str, str], peer: Result) -> st
     return f"{work}, against {' '.join(runtime)}: {peer.seconds / own.seconds:.1f}x"
 
 
-def _dtype() -> str:
-    return str(scoring_dtype(torch.device("cpu"))).removeprefix("torch.")
+def _dtype(may_use_int8: bool = True) -> str:
+    return str(scoring_dtype(torch.device("cpu"), may_use_int8)).removeprefix("torch.")
 
 
 def main() -> None:
@@ -114,7 +114,7 @@ def main() -> None:
     parser.add_argument("--only", choices=_PARTS, nargs="+", default=_PARTS)
     options = parser.parse_args()
     capabilities = torch.cpu.get_capabilities()
-    dtypes = ["float32", "int8"] + (["bfloat16"] if capabilities.get("avx512_bf16") else [])
+    dtypes = ["float32", "int8"] + (["bfloat16"] if cpu_has_bf16() else [])
     peaks = {dtype: alone(partial(product.peak, dtype))[0] for dtype in dtypes}
     print(
         f"{capabilities.get('cpu_name')}, {torch.get_num_threads()} threads. Peak G operations/s:"

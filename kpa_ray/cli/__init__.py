@@ -1,5 +1,7 @@
 """The command line: one thin file per command, and the only code that prints."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -54,6 +56,9 @@ def _options(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Importing torch and transformers makes a million objects, and none of them garbage.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         with terminal.messages():
             app(arguments, prog_name="kpa-ray")

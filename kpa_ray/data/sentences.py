@@ -84,7 +84,7 @@ def _ends_sentence(text: str, found: re.Match[str]) -> bool:
         return False
     if text[found.end()].isspace():
         return True
-    word = before.rpartition(" ")[2] + text[found.end() : found.end() + 40].partition(" ")[0]
+    word = before.rpartition(" ")[2] + text[found.start() : found.end() + 40].partition(" ")[0]
     return not _ADDRESS.search(word)
 
 

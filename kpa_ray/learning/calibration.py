@@ -20,7 +20,7 @@ from kpa_ray.matchers.gate import Reading, Scorer, read_plausible, refine
 from kpa_ray.matchers.manifest import Combiner
 
 # Without a topic the screen is less sure, so the gate lets this many times more pairs through.
-_NO_TOPIC_ALLOWANCE = 1.4
+_NO_TOPIC_ALLOWANCE = 1.8
 
 
 class Calibration(BaseModel):

@@ -72,7 +72,7 @@ class Recipe(BaseModel):
     calibrate: bool = True
 
     screen: "Recipe | None" = None
-    pairs_per_argument: float = Field(default=1.4, gt=0)
+    pairs_per_argument: float = Field(default=1.1, gt=0)
     hard_negatives: int = Field(default=2, ge=1)
 
     @property

@@ -28,7 +28,8 @@ _MOST_CHARACTERS_PER_TOKEN = 20
 # For one batch: the most tokens, and the most padding before a new batch is cheaper.
 _CPU_BUDGET = 2048, 96
 _GPU_BUDGET = 32_768, 8192
-_UNPADDED_CPU_TOKENS = 1024
+# More would leave the cache, and be fetched anew from the system for every layer.
+_UNPADDED_CPU_TOKENS = 512
 
 
 class Settings(NamedTuple):
@@ -105,7 +106,7 @@ class Encoder(nn.Module, ABC):
         return encoder.eval()
 
     @classmethod
-    def load(cls, folder: Path, manifest: EncoderManifest) -> Self:
+    def load(cls, folder: Path, manifest: EncoderManifest, may_use_int8: bool) -> Self:
         """For scoring only: it can be neither trained nor saved."""
         encoder = cls.load_plain(folder, manifest).to(
             "cuda" if torch.cuda.is_available() else "cpu"
@@ -117,7 +118,7 @@ class Encoder(nn.Module, ABC):
             firsts, seconds = zip(*(line.split("\t") for line in lines), strict=True)
             segments = [firsts, seconds] if cls.classifier else [firsts + seconds]
             sample = encoder._tokenise(*segments, truncation=True)
-            dtype = scoring_dtype(network.device)
+            dtype = scoring_dtype(network.device, may_use_int8)
             del encoder.network  # which torch would not let anything but a module replace
             encoder.network = Unpadded(network, manifest.max_length, cls.classifier, dtype, sample)
         return encoder

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from kpa_ray.matchers.encoder import Encoder
 
 
-def load_matcher(folder: Path, manifest: AnyManifest) -> Matcher:
+def load_matcher(folder: Path, manifest: AnyManifest, gated: bool = False) -> Matcher:
     match manifest:
         case RandomManifest():
             return RandomMatcher(manifest.seed)
@@ -31,12 +31,15 @@ def load_matcher(folder: Path, manifest: AnyManifest) -> Matcher:
 
             return OverlapMatcher(manifest.steps())
         case EncoderManifest():
-            encoder = encoder_class(manifest.kind).load(folder, manifest)
+            # In int8 a cross-encoder's scores move by up to 0.06, too much for one that decides.
+            may_use_int8 = gated or manifest.kind == "bi-encoder"
+            encoder = encoder_class(manifest.kind).load(folder, manifest, may_use_int8)
             gc.collect()  # the network that it was made from, before the next member comes
             return encoder
         case EnsembleManifest():
+            behind = manifest.combiner.gate and manifest.combiner.gate.member
             members = {
-                name: load_matcher(folder / name, read_manifest(folder / name))
+                name: load_matcher(folder / name, read_manifest(folder / name), name == behind)
                 for name in manifest.members
             }
             return Ensemble(members, manifest.combiner, manifest.combiner_without_topic)

@@ -6,6 +6,8 @@ weights undo all three. Each token then gets a scale of its own, and sums of int
 so no token's result depends on another's.
 """
 
+import os
+
 import torch
 from scipy.linalg import hadamard
 from torch import Tensor
@@ -15,44 +17,72 @@ BLOCK = 32
 USUAL_ROWS = 512
 
 _TOP, _ZERO = 127, 128
+# Adding this to a small float32 leaves that number, rounded, in its lowest byte.
+_ROUNDER = 2.0**23
 _TINY = 1e-12
+_EVERY_NTH_ROW = 4
+_PLAIN_CONVOLUTION = [0, 0], [1, 1], [1, 1]
 
 
 class Int8Product:
     def __init__(self, weight: Tensor, bias: Tensor, sample: Tensor) -> None:
         """`sample` has rows like those to come."""
         centre, spread = _centre_and_spread(sample)
+        sizes = weight[::_EVERY_NTH_ROW].square().mean(dim=0).sqrt()
         # Weights and activations each take half of a channel's size.
-        scale = (spread / weight.square().mean(dim=0).sqrt().clamp(min=_TINY)).sqrt()
-        self._factor, self._shift = 1 / scale, -centre / scale
+        scale = (spread / sizes.clamp(min=_TINY)).sqrt()
+        self._mix = _Mixer(1 / scale, -centre / scale)
         self._bias = bias + weight @ centre
-        mixer = torch.tensor(hadamard(BLOCK) / BLOCK**0.5, dtype=torch.float32)
-        self._mixer = torch.ops.mkldnn._reorder_linear_weight(mixer, USUAL_ROWS)
 
-        mixed = self._mix(weight * scale)
-        # Without VNNI, two neighbouring products are added in 16 bits, and must not overflow.
-        pairs = mixed[:, ::2] + mixed[:, 1::2]
-        self._steps = torch.maximum(_reach(mixed), _reach(pairs))[:, 0] / _TOP
-        whole = mixed.div_(self._steps[:, None]).round_().to(torch.int32).to(torch.int8)
+        mixed = _Mixer(scale, torch.zeros_like(scale))(weight)
+        reach = _reach(mixed)
+        if not _has_vnni():
+            # Two neighbouring products are then added in 16 bits, and must not overflow.
+            reach = torch.maximum(reach, _reach(mixed[:, ::2] + mixed[:, 1::2]))
+        self._steps = reach[:, 0] / _TOP
+        whole = _bytes(mixed.mul_(_TOP / reach)).bitwise_xor_(_ZERO).view(torch.int8)
         self._weight = torch.ops.onednn.qlinear_prepack(whole, [USUAL_ROWS, weight.shape[1]])
         self._zeros = torch.zeros(len(weight), dtype=torch.long)
 
     def __call__(self, rows: Tensor) -> Tensor:
-        mixed = self._mix(torch.addcmul(self._shift, rows, self._factor))
-        steps = _reach(mixed) / _TOP
-        # The cast rounds down. By way of int32, it is twice as quick.
-        whole = mixed.mul_(1 / steps).add_(_ZERO + 0.5).to(torch.int32).to(torch.uint8)
+        mixed = self._mix(rows)
+        steps = _reach(mixed).div_(_TOP)
         product = torch.ops.onednn.qlinear_pointwise(
-            *(whole, 1.0, _ZERO),
+            *(_bytes(mixed.mul_(steps.reciprocal())), 1.0, _ZERO),
             *(self._weight, self._steps, self._zeros, None),
             *(1.0, 0, torch.float32, "none", [], ""),
         )
         return torch.addcmul(self._bias, product, steps, out=product)
 
-    def _mix(self, rows: Tensor) -> Tensor:
-        blocks = rows.view(-1, BLOCK)
-        mixed = torch.ops.mkldnn._linear_pointwise(blocks, self._mixer, None, "none", [], "")
-        return mixed.view(rows.shape)
+
+class _Mixer:
+    """Scales, shifts and mixes the channels in one pass, as a convolution in groups."""
+
+    def __init__(self, factor: Tensor, shift: Tensor) -> None:
+        mixer = torch.tensor(hadamard(BLOCK) / BLOCK**0.5, dtype=torch.float32)
+        self._groups = len(factor) // BLOCK
+        self._shift = (shift.view(-1, BLOCK) @ mixer).flatten()
+        self._weight = torch.ops.mkldnn._reorder_convolution_weight(
+            (mixer * factor.view(-1, 1, BLOCK)).view(-1, BLOCK, 1, 1),
+            *(*_PLAIN_CONVOLUTION, self._groups, [1, len(factor), 1, USUAL_ROWS]),
+        )
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        mixed = torch.ops.mkldnn._convolution_pointwise(
+            *(rows.view(1, 1, *rows.shape).permute(0, 3, 1, 2), self._weight, self._shift),
+            *(*_PLAIN_CONVOLUTION, self._groups, "none", [], ""),
+        )
+        return mixed.permute(0, 2, 3, 1).view(rows.shape)
+
+
+def _has_vnni() -> bool:
+    is_limited = "ONEDNN_MAX_CPU_ISA" in os.environ or "DNNL_MAX_CPU_ISA" in os.environ
+    return bool(torch.cpu.get_capabilities().get("avx512_vnni")) and not is_limited
+
+
+def _bytes(values: Tensor) -> Tensor:
+    """Rounded, and counted from _ZERO. `values` is overwritten."""
+    return values.add_(_ROUNDER + _ZERO).view(torch.int32).to(torch.uint8)
 
 
 def _reach(rows: Tensor) -> Tensor:

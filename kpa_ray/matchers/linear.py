@@ -11,22 +11,28 @@ from kpa_ray.matchers.int8 import BLOCK, USUAL_ROWS, Int8Product
 
 Product = Callable[[Tensor], Tensor]
 
-# int8 gains nothing on a narrower layer, and cannot be fitted to fewer rows.
+# A short format gains nothing on a narrower layer, and int8 cannot be fitted to fewer rows.
 _LEAST_WIDTH, _LEAST_SAMPLE = 256, 64
 # Of a product's spread. Sound layers stay far below it.
 _MOST_ERROR = 0.05
 
 
-def scoring_dtype(device: torch.device) -> torch.dtype:
+def scoring_dtype(device: torch.device, may_use_int8: bool) -> torch.dtype:
     wanted = os.environ.get("KPA_RAY_PRECISION") or "auto"
     if wanted not in ("auto", "fp32"):
         raise KpaError(f"KPA_RAY_PRECISION is {quoted(wanted)}. Set it to auto or fp32.")
-    if wanted == "fp32":
-        return torch.float32
-    if device.type == "cuda":
+    if wanted == "auto" and device.type == "cuda":
         return torch.float16
-    has_int8 = torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx2")
-    return torch.int8 if has_int8 else torch.float32
+    if wanted == "fp32" or not torch.backends.mkldnn.is_available():
+        return torch.float32
+    if may_use_int8 and torch.cpu.get_capabilities().get("avx2"):
+        return torch.int8
+    return torch.bfloat16 if cpu_has_bf16() else torch.float32
+
+
+def cpu_has_bf16() -> bool:
+    """Elsewhere it is emulated, and several times slower than fp32."""
+    return any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
 
 
 class Linear:
@@ -38,27 +44,31 @@ class Linear:
 
     def __call__(self, rows: Tensor) -> Tensor:
         if self._product is None:
-            weight = torch.cat([layer.weight for layer in self._layers])
+            weights = [layer.weight for layer in self._layers]
+            weight = torch.cat(weights) if weights[1:] else weights[0]
             bias = torch.cat([layer.bias for layer in self._layers])
             self._product, self._layers = best_product(weight, bias, rows, self._dtype), ()
         result = self._product(rows)
-        return nn.functional.gelu(result) if self._gelu else result
+        return torch.ops.aten.gelu_(result) if self._gelu else result
 
 
 def best_product(weight: Tensor, bias: Tensor, sample: Tensor, dtype: torch.dtype) -> Product:
-    """A layer that int8 does not suit stays in fp32."""
+    """A layer that a short format does not suit stays in fp32."""
+    width = weight.shape[1]
+    if weight.is_cpu and width < _LEAST_WIDTH:
+        dtype = torch.float32
     if dtype == torch.int8:
-        width = weight.shape[1]
-        if width >= _LEAST_WIDTH and not width % BLOCK and len(sample) >= _LEAST_SAMPLE:
+        if not width % BLOCK and len(sample) >= _LEAST_SAMPLE:
             product = Int8Product(weight, bias, sample)
             rows = sample[:: len(sample) // _LEAST_SAMPLE]
             exact = nn.functional.linear(rows, weight, bias)
             if (product(rows) - exact).norm() <= _MOST_ERROR * (exact - exact.mean(dim=0)).norm():
                 return product
         dtype = torch.float32
-    if dtype == torch.float32 and weight.is_cpu and torch.backends.mkldnn.is_available():
+    if dtype != torch.float16 and weight.is_cpu and torch.backends.mkldnn.is_available():
         # torch's own product runs on MKL, which is slow on AMD processors, and packs at each call.
-        packed = torch.ops.mkldnn._reorder_linear_weight(weight, USUAL_ROWS)
-        return lambda rows: torch.ops.mkldnn._linear_pointwise(rows, packed, bias, "none", [], "")
-    weight, bias = weight.to(dtype), bias.to(dtype)
+        packed = torch.ops.mkldnn._reorder_linear_weight(weight.to(dtype), USUAL_ROWS)
+        multiply = torch.ops.mkldnn._linear_pointwise
+        return lambda rows: multiply(rows.to(dtype), packed, bias, "none", [], "")
+    weight, bias = weight.to(dtype, copy=True), bias.to(dtype)
     return lambda rows: nn.functional.linear(rows.to(dtype), weight, bias)

@@ -17,7 +17,9 @@ from kpa_ray.matchers.memo import Memo
 from kpa_ray.matchers.protocol import Scores
 
 # Without its sentence splitter, which is a download, NLTK leaves these attached to words.
-_JOINERS = re.compile(r"(?<!\d)[./]|[./](?!\d)")
+_JOINERS = re.compile(r"(?<!\d)[./]|[./](?!\d)|(?<=\w),(?= )")
+_CONTRACTIONS = frozenset(["cannot", "gimme", "gonna", "gotta", "lemme", "wanna"])
+_LONGEST_KEPT = 40
 _stem = lru_cache(maxsize=100_000)(EnglishStemmer().stem)
 
 
@@ -55,8 +57,7 @@ class OverlapMatcher:
     def terms(self, text: str) -> set[str]:
         steps = self.steps
         text = tidy(text) if steps.keep_capitalised_stop_words else normalise(text)
-        tokens = word_tokenize(_JOINERS.sub(r" \g<0> ", text), preserve_line=True)
-        tokens = [token for token in tokens if token not in self._stop_words]
+        tokens = [token for token in tokenise(text) if token not in self._stop_words]
         if steps.remove_punctuation:
             tokens = [token.strip("'`-") for token in tokens if any(map(str.isalnum, token))]
         words = {token.casefold() for token in tokens if token not in self._stop_words}
@@ -65,6 +66,22 @@ class OverlapMatcher:
             related.update(wordnet.synonyms(word) if steps.synonyms else ())
             related.update(wordnet.antonyms(word) if steps.antonyms else ())
         return set(map(_stem, words | related)) if steps.stem else words | related
+
+
+def tokenise(text: str) -> list[str]:
+    """NLTK's tokens. It is slow, so it is asked only about what is not a plain word."""
+    tokens = []
+    for piece in _JOINERS.sub(r" \g<0> ", text).split():
+        if piece.isascii() and piece.isalnum() and piece.lower() not in _CONTRACTIONS:
+            tokens.append(piece)
+        else:
+            tokens += _split(piece) if len(piece) <= _LONGEST_KEPT else _split.__wrapped__(piece)
+    return tokens
+
+
+@lru_cache(maxsize=10_000)
+def _split(piece: str) -> list[str]:
+    return word_tokenize(piece + " ", preserve_line=True)
 
 
 def _overlap(first: set[str], second: set[str]) -> float:

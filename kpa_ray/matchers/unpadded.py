@@ -125,6 +125,7 @@ class Unpadded:
 
     def _attend(self, projected: Tensor, runs: Sequence[Run], first_only: bool) -> Tensor:
         width, rows = projected.shape[1] // 3, []
+        projected = projected.float() if projected.is_cpu else projected  # quicker than bf16
         for start, count, length in runs:
             run = projected[start : start + count * length].view(count, length, 3, self._heads, -1)
             query, key, value = run.permute(2, 0, 3, 1, 4)

@@ -29,7 +29,8 @@ class Masked:
             for found in _CONTACT.finditer(original)
             if not _DATE.fullmatch(found[0])
         ]
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for start, end, label in self._changes:
             pieces += original[done:start], label
             done = end

@@ -22,9 +22,10 @@ def run(capsys, monkeypatch, tmp_path):
     return run_command
 
 
-def test_the_demo_prints_each_key_point_with_its_count_and_quote(sample, tmp_path):
+def test_match_prints_each_key_point_with_its_count_and_quote(sample, tmp_path):
     tables = sample / "arguments_test.csv", sample / "key_points_test.csv"
-    result = commands.kpa_ray("match", *tables, "--out", tmp_path / "pairs.csv", COLUMNS=400)
+    options = "--model", "overlap", "--out", tmp_path / "pairs.csv"
+    result = commands.kpa_ray("match", *tables, *options, COLUMNS=400)
     assert result.returncode == 0, result.stderr
     lines = [" ".join(line.split()) for line in result.stdout.splitlines()]
     by_key_point = pd.read_csv(tmp_path / "pairs.csv").groupby("key_point")
@@ -137,11 +138,12 @@ def test_an_unreachable_hub(sample, tmp_path):
     [
         ("--help", {"pandas", "torch", "ray"}),
         ("evaluate --data {0} --model overlap", {"torch", "ray"}),
-        ("match {0}/arguments_dev.csv {0}/key_points_dev.csv", {"ray"}),
+        ("match {0}/arguments_dev.csv {0}/key_points_dev.csv --model overlap", {"torch", "ray"}),
+        ("summarize {0}/arguments_dev.csv --model fast --out {1}/summary", {"ray"}),
     ],
 )
 def test_commands_import_only_what_they_need(sample, tmp_path, command, unwanted):
-    arguments = [word.format(sample) for word in command.split()]
+    arguments = [word.format(sample, tmp_path) for word in command.split()]
     result = commands.python("-X", "importtime", "-m", "kpa_ray", *arguments, NLTK_DATA=tmp_path)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert result.returncode == 0

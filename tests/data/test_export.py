@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import kpa_ray
-from kpa_ray.data.tables import read_table
+from kpa_ray.data.tables import Wanted, read_table
 
 TEXTS = ["=1+1", "- a list", '@café, "so"\nsay', "'=already", "NA"]
 ARGUMENTS = pd.DataFrame({"id": ["007", "-5", "=x", "1e5", "NA"], "text": TEXTS, "stance": -1})
@@ -19,7 +19,7 @@ def export(path, arguments=ARGUMENTS):
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".parquet", ".jsonl"])
 def test_tables_read_back_unchanged(tmp_path, suffix):
     pairs = export(tmp_path / f"out{suffix}")
-    table = read_table(tmp_path / f"out{suffix}", "pairs", lambda cells: True)
+    table = read_table(tmp_path / f"out{suffix}", "pairs", Wanted(lambda cells: True))
     back = pd.DataFrame([row.cells for row in table.rows], columns=table.header)
     assert table.header[:4] == ["arg_id", "key_point_id", "score", "match"]
     assert list(back["argument"]) == TEXTS

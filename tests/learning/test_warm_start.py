@@ -23,16 +23,17 @@ def assert_alike(encoder, other, split):
 
 
 @pytest.mark.parametrize("changes", [{}, {"lora_rank": 32}, {"lora_rank": None}])
-def test_training_begins_where_a_bundled_model_stands(jobs, sample_dev, changes):
+def test_training_begins_where_a_bundled_model_stands(jobs, sample_dev, load_in_fp32, changes):
     (job,) = jobs(build_recipe({"start_from": "fast", **changes}, "test"))
     encoder = new_encoder(job)
-    assert_alike(encoder, kpa_ray.load("fast").matcher.members["bi-encoder"], sample_dev)
+    assert_alike(encoder, load_in_fp32("fast").matcher.members["bi-encoder"], sample_dev)
     assert any(weight.requires_grad for weight in encoder.network.parameters())
 
 
-def test_each_encoder_of_the_default_model_is_taken_up(jobs, sample_dev, default_model):
+def test_each_encoder_of_the_default_model_is_taken_up(jobs, sample_dev, load_in_fp32):
+    members = load_in_fp32("default").matcher.members
     for job in jobs(build_recipe({"start_from": "default"}, "test")):
-        assert_alike(new_encoder(job), default_model.matcher.members[job.recipe.kind], sample_dev)
+        assert_alike(new_encoder(job), members[job.recipe.kind], sample_dev)
 
 
 def test_the_model_brings_its_recipe_but_yields_to_extends():

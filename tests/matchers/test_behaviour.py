@@ -28,6 +28,11 @@ def known_miss(reason):
 
 
 @pytest.fixture(scope="module")
+def default_model(load_in_fp32):
+    return load_in_fp32("default")
+
+
+@pytest.fixture(scope="module")
 def matched(default_model):
     def match(expected, key_points, topic, has_topic=True):
         """For each text, the positions of the key points that it matches."""

@@ -86,9 +86,7 @@ def test_a_bundled_model_reaches_its_recorded_figures_on_dev(public_data, name, 
     result = kpa_ray.evaluate(public_data / "argkp2021", "dev", model=name)
     recorded = read_manifest(bundled.MODELS[name]).metrics["dev"]
     for metric in ("map", "f1", "share_error"):
-        assert getattr(result, metric).strict == pytest.approx(
-            recorded[metric]["strict"], abs=0.002
-        )
+        assert getattr(result, metric).strict == pytest.approx(recorded[metric]["strict"], abs=0.01)
     assert result.map.strict >= least
 
 

@@ -1,11 +1,14 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from nltk.tokenize import word_tokenize
 
 import kpa_ray
 from kpa_ray.data.pairing import Group
 from kpa_ray.matchers.manifest import OverlapSteps
-from kpa_ray.matchers.overlap import OverlapMatcher
+from kpa_ray.matchers.overlap import OverlapMatcher, tokenise
 from kpa_ray.matchers.random import RandomMatcher
 from tests import commands
 
@@ -92,3 +95,23 @@ def test_without_wordnet_the_message_says_how_to_get_it(write, tmp_path, sample)
 def test_the_papers_variant_is_near_its_published_figure(public_data, split, published):
     result = kpa_ray.evaluate(public_data / "argkp2021", split, model="paper-overlap")
     assert result.leaderboard_map.strict == pytest.approx(published, abs=0.03)
+
+
+_PIECES = [
+    "cars",
+    "Cannot",
+    "gonna",
+    "don't",
+    "city's",
+    '"so"',
+    "(a)",
+    "1,000",
+    "rent,",
+    "é",
+    "a-b",
+]
+
+
+@given(st.lists(st.sampled_from(_PIECES), max_size=8).map(" ".join))
+def test_the_short_cut_gives_the_tokens_of_nltk(text):
+    assert tokenise(text) == word_tokenize(text, preserve_line=True)

@@ -34,5 +34,5 @@ def summarize(answers, key_points):
 
 
 @pytest.fixture(scope="session")
-def fast_model():
-    return kpa_ray.load("fast")
+def fast_model(load_in_fp32):
+    return load_in_fp32("fast")

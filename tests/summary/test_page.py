@@ -64,7 +64,7 @@ def test_a_bar_opens_to_its_quotes_and_then_to_all(page):
 def test_search_covers_every_answer(page):
     for words, found, remark in (
         ("PRICES cafe", 1, "unmatched"),
-        ("road 11", 12, "Terrible traffic"),
+        ("road 11", 11, "Terrible traffic"),
     ):
         page.get_by_role("searchbox").fill(words)
         assert page.get_by_role("status").inner_text() == f"{found} of 150 answers"
