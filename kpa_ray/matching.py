@@ -2,26 +2,18 @@
 
 import logging
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import pandas as pd
 
 from kpa_ray import tallies
 from kpa_ray.data import export, limits
 from kpa_ray.data.columns import Columns
-from kpa_ray.data.entries import TextSource, read_entries
+from kpa_ray.data.entries import TextSource, read_entries, source_path
 from kpa_ray.data.pairing import Pairing, pair_up
 from kpa_ray.errors import KpaError
 from kpa_ray.files import StrPath, check_output_file, user_path
-from kpa_ray.matchers.model import (
-    Model,
-    OnProgress,
-    check_threshold,
-    load,
-    report_cuts,
-    score_pairing,
-    with_threshold,
-)
+from kpa_ray.matchers.model import Model, check_threshold, load, with_threshold
+from kpa_ray.matchers.scoring import OnProgress, report_cuts, score_pairing
 
 logger = logging.getLogger(__name__)
 
@@ -72,10 +64,7 @@ def match(
         export.check_format(out)
         if members and out.suffix.lower() in export.SHARED_TASK_SUFFIXES:
             raise KpaError(f"{out} has no room for --members. Write a table such as .csv.")
-        inputs = [
-            user_path(table) for table in (arguments, key_points) if isinstance(table, str | Path)
-        ]
-        check_output_file(out, inputs)
+        check_output_file(out, list(filter(None, map(source_path, (arguments, key_points)))))
     pairing = pair_up(
         *read_entries(arguments, key_points, columns, topic), skip_placeholders=sentences
     )

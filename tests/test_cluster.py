@@ -7,8 +7,8 @@ import pytest
 import ray
 from ray._common.usage import usage_lib
 
-from kpa_ray import cluster
-from kpa_ray.cluster import Workers
+from kpa_ray import capacity, cluster
+from kpa_ray.capacity import Workers
 from kpa_ray.errors import KpaError
 from tests import commands, network
 
@@ -64,33 +64,33 @@ class TestLocalRay:
         assert "KpaError: Cannot join a Ray cluster" in refused.stderr
 
     def test_workers_get_gpus_where_there_are_some(self, monkeypatch):
-        assert cluster.size_workers(2) == Workers(2, 1, 1)
-        assert cluster.size_workers(4, 0.5) == Workers(4, 1, 0.5)
-        assert cluster.size_workers(1, has_cuda=False) == Workers(1, 5, 0)
-        assert cluster.size_workers(1, 1, has_cuda=False) == Workers(1, 5, 1)
+        assert capacity.size_workers(2) == Workers(2, 1, 1)
+        assert capacity.size_workers(4, 0.5) == Workers(4, 1, 0.5)
+        assert capacity.size_workers(1, has_cuda=False) == Workers(1, 5, 0)
+        assert capacity.size_workers(1, 1, has_cuda=False) == Workers(1, 5, 1)
         monkeypatch.setenv("KPA_RAY_GPUS_PER_WORKER", "0")
-        assert cluster.size_workers(2) == Workers(2, 2, 0)
-        assert cluster.size_workers(1, 1) == Workers(1, 1, 1)
+        assert capacity.size_workers(2) == Workers(2, 2, 0)
+        assert capacity.size_workers(1, 1) == Workers(1, 1, 1)
 
     def test_more_than_the_machine_has_is_refused(self):
         with pytest.raises(KpaError, match="6 workers need a CPU each, and this machine has 5"):
-            cluster.size_workers(6, 0)
+            capacity.size_workers(6, 0)
         with pytest.raises(KpaError, match="cannot run on the 2 GPUs"):
-            cluster.size_workers(3, 0.6)
+            capacity.size_workers(3, 0.6)
 
     def test_waiting_says_what_for_and_ends(self, caplog):
         caplog.set_level("INFO", "kpa_ray")
         with pytest.raises(KpaError, match="no room for 3 workers with 1 CPU and 1 GPU each"):
-            cluster.wait_for(Workers(3, 1, 1), minutes=0.01)
+            capacity.wait_for(Workers(3, 1, 1), minutes=0.01)
         assert "Waiting up to 0.01 minutes" in caplog.text
-        cluster.wait_for(Workers(2, 1, 1), minutes=1)
+        capacity.wait_for(Workers(2, 1, 1), minutes=1)
 
 
 @pytest.mark.parametrize("value", ["many", "2", "-1", "nan"])
 def test_a_bad_gpu_setting(monkeypatch, value):
     monkeypatch.setenv("KPA_RAY_GPUS_PER_WORKER", value)
     with pytest.raises(KpaError, match="KPA_RAY_GPUS_PER_WORKER is"):
-        cluster.requested_gpus(None)
+        capacity.requested_gpus(None)
 
 
 def test_a_cluster_that_is_not_there(monkeypatch):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from kpa_ray import cluster, shipping, tallies
+from kpa_ray import capacity, cluster, shipping, tallies
 from kpa_ray.batch.inputs import find_files, read_key_points
 from kpa_ray.batch.kept import Keep
 from kpa_ray.batch.ledger import new_ledger
@@ -82,7 +82,9 @@ def batch(
     The job stops if more than the share `max_rejects` of the rows is bad.
     """
     _check_options(format, top_k, max_rejects, resume and overwrite)
-    cluster.check_request(1 if workers is None else workers, gpus_per_worker, address, wait_minutes)
+    capacity.check_request(
+        1 if workers is None else workers, gpus_per_worker, address, wait_minutes
+    )
     columns, report = columns or Columns(), on_progress or (lambda done, total: None)
     parcel, place = Parcel.of(model, exhaustive, threshold), Storage.at(out, "--out")
     output = Output(place, without_secrets(out), format)
@@ -183,7 +185,7 @@ def _start(
     workers: int | None,
     gpus_per_worker: float | None,
     wait_minutes: float,
-) -> cluster.Workers:
+) -> capacity.Workers:
     """All that may fail before the output is touched."""
     is_private = cluster.is_to_be_started(address)
     if is_private:
@@ -193,7 +195,7 @@ def _start(
         stack.callback(shipping.discard_shipped)
     pool = size_pool(workers, gpus_per_worker, parcel.has_encoder)
     parcel.ship()
-    cluster.wait_for(replace(pool, count=1), wait_minutes)
+    capacity.wait_for(replace(pool, count=1), wait_minutes)
     return pool
 
 
@@ -206,7 +208,7 @@ class _Run:
     totals: Totals
 
     def finish(
-        self, pool: cluster.Workers, wait_minutes: float, max_rejects: float, report: OnProgress
+        self, pool: capacity.Workers, wait_minutes: float, max_rejects: float, report: OnProgress
     ) -> None:
         """Score in rounds: one, unless the cluster shrinks."""
         fruitless = 0
@@ -217,12 +219,12 @@ class _Run:
                 self._round(pool, max_rejects, report)
             except Stranded:
                 logger.warning("A worker is lost. Going on with those that are left.")
-                cluster.wait_for(replace(pool, count=1), wait_minutes)
+                capacity.wait_for(replace(pool, count=1), wait_minutes)
             fruitless = 0 if len(self.totals.done) > before else fruitless + 1
             if fruitless == _FRUITLESS_ROUNDS:
                 raise RunError("Workers keep getting lost before they finish anything.")
 
-    def _round(self, pool: cluster.Workers, max_rejects: float, report: OnProgress) -> None:
+    def _round(self, pool: capacity.Workers, max_rejects: float, report: OnProgress) -> None:
         totals, rows = self.totals, self.found.rows
         report(totals.rows, rows)
         with closing(scored_parts(self.found, totals.done, self.task, self.format, pool)) as parts:

@@ -21,7 +21,7 @@ import ray.data
 from ray.data import DataContext, ExecutionResources
 from ray.data._internal.execution.execution_callback import ExecutionCallback
 
-from kpa_ray import cluster
+from kpa_ray import capacity, cluster
 from kpa_ray.batch.output import Receipt
 from kpa_ray.batch.parts import Part, Reject
 from kpa_ray.batch.pool import pool_options
@@ -41,7 +41,7 @@ class Stranded(Exception):
 
 
 def scored_parts(
-    survey: Survey, done: Collection[int], task: Task, format: str, workers: cluster.Workers
+    survey: Survey, done: Collection[int], task: Task, format: str, workers: capacity.Workers
 ) -> Generator[tuple[Receipt, bytes], None, None]:
     """The parts that are not `done`, in any order. After a failure, one may come twice."""
     with _quiet(), DataContext.current(_context(workers)):
@@ -131,7 +131,7 @@ class _WatchRestarts(ExecutionCallback):
             raise Stranded
 
 
-def _context(workers: cluster.Workers) -> DataContext:
+def _context(workers: capacity.Workers) -> DataContext:
     context = DataContext()
     context.target_max_block_size = 1  # so that each part goes on its way at once
     context.execution_options.resource_limits = ExecutionResources.for_limits(

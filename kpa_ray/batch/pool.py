@@ -5,8 +5,8 @@ from typing import Any
 
 import ray.data
 
-from kpa_ray import cluster
-from kpa_ray.cluster import Workers
+from kpa_ray import capacity, cluster
+from kpa_ray.capacity import Workers
 from kpa_ray.errors import KpaError, counted
 
 # One thread each is quickest, but every actor holds the model, so a large node gets wider ones.
@@ -15,11 +15,11 @@ _ACTORS_PER_NODE, _MOST_THREADS = 4, 4
 
 def size_pool(count: int | None, gpus_per_worker: float | None, has_encoder: bool) -> Workers:
     """By default, as many as the nodes there are can hold."""
-    gpus = cluster.gpus_for_scoring(gpus_per_worker, has_encoder)
-    cpus, cards = cluster.per_node("CPU"), cluster.per_node("GPU")
+    gpus = capacity.gpus_for_scoring(gpus_per_worker, has_encoder)
+    cpus, cards = capacity.per_node("CPU"), capacity.per_node("GPU")
     threads = 1
     if has_encoder and not gpus:
-        widest = cluster.cpus_each(count) if count else max(cpus) // _ACTORS_PER_NODE
+        widest = capacity.cpus_each(count) if count else max(cpus) // _ACTORS_PER_NODE
         threads = min(max(1, widest), _MOST_THREADS)
     fitting = sum(
         min(each // threads, card * math.floor(1 / gpus)) if gpus else each // threads
@@ -41,7 +41,7 @@ def pool_options(workers: Workers, spare_cpu: bool = False) -> dict[str, Any]:
     """
     cpus: float = workers.cpus
     if spare_cpu and not workers.gpus:
-        cpus *= 1 - 1 / max(1, *cluster.per_node("CPU"))
+        cpus *= 1 - 1 / max(1, *capacity.per_node("CPU"))
     return {
         "compute": ray.data.ActorPoolStrategy(
             min_size=1,
@@ -51,5 +51,5 @@ def pool_options(workers: Workers, spare_cpu: bool = False) -> dict[str, Any]:
         ),
         "num_cpus": math.floor(100 * cpus) / 100,
         "num_gpus": workers.gpus,
-        "runtime_env": {"env_vars": cluster.scoring_environment(workers.cpus, workers.gpus)},
+        "runtime_env": {"env_vars": capacity.scoring_environment(workers.cpus, workers.gpus)},
     }

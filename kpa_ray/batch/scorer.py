@@ -15,7 +15,8 @@ from kpa_ray import tallies
 from kpa_ray.data.entries import Entry
 from kpa_ray.data.pairing import Group, pair_some
 from kpa_ray.errors import KpaError, RunError
-from kpa_ray.matchers.model import Model, cut_positions, score_pairing
+from kpa_ray.matchers.model import Model
+from kpa_ray.matchers.scoring import cut_positions, score_pairing
 from kpa_ray.shipping import Parcel
 
 CRASHES = "crashes the worker"

@@ -45,7 +45,7 @@ def summarize(
     model: Annotated[str, Option(metavar="M", help=options.MODEL_HELP)] = "default",
     threshold: options.Threshold = None,
     no_quotes: Annotated[
-        bool, Option("--no-quotes", help="Leave the answers out of every file.")
+        bool, Option("--no-quotes", help="Quote no answer, beyond any discovered key points.")
     ] = False,
     overwrite: options.Overwrite = False,
     argument_column: Annotated[

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from kpa_ray.data.codes import check_codes, code_finder, codes_in, is_catch_all, read_codebook
+from kpa_ray.data.codes import check_codes, code_finder, codes_in, is_catch_all, read_codes
 from kpa_ray.data.columns import (
     Columns,
     check_topic_and_stance,
@@ -28,6 +28,7 @@ from kpa_ray.data.entries import (
 )
 from kpa_ray.data.labelled import LABELS, Pair, Split
 from kpa_ray.data.pairing import pair_up
+from kpa_ray.data.rows import cell_text
 from kpa_ray.data.tables import Table, TableSource
 from kpa_ray.data.text import normalise, tidy
 from kpa_ray.errors import KpaError, counted, quoted
@@ -100,7 +101,7 @@ def read_labelled_table(source: TableSource | Table, coding: Coding, columns: Co
     if label_at is None and coding.label_column:
         raise missing_column(table, coding.label_column, "Correct --label-column.")
     is_pairs = label_at is not None
-    answers = list(_answers(table, columns, coding.topic or "", is_pairs))
+    answers = list(_answers(table, columns, cell_text(coding.topic), is_pairs))
     arguments, key_points = _Register("argument"), _Register("key point")
     rows = [
         _Row(cells, each, arguments.add(each, by_stance=not each.id)) for cells, each in answers
@@ -108,7 +109,7 @@ def read_labelled_table(source: TableSource | Table, coding: Coding, columns: Co
     # Without a codebook, a key point is of the topic and stance of the rows that name it.
     find: _FindKeyPoint = key_points.add
     if coding.codebook is not None:
-        key_points.entries = read_codebook(coding.codebook, columns)
+        key_points.entries = read_codes(coding.codebook, columns)
         find = code_finder(key_points.entries, coding.codebook)
 
     if label_at is None:
@@ -172,10 +173,14 @@ def _pair_labels(
     (text_at,) = _code_columns(table, columns, several=False)
     id_at = find_id_column(table, "key_point_id", columns, plain_id=False)
     labels: dict[Pair, bool] = {}
-    for cells, answer, argument in rows:
+    ids = [("" if id_at is None else row.cells[id_at].strip()) for row in rows]
+    names = [(row.answer.topic_key, normalise(row.cells[text_at])) for row in rows]
+    # A row that was added by hand may give only the key point's words.
+    known = {name: own for name, own in zip(names, ids, strict=True) if own}
+    for (cells, answer, argument), own, name in zip(rows, ids, names, strict=True):
         if not tidy(text := cells[text_at].strip()):
             raise KpaError(f"{answer.place} has no key point. Give it one, or remove the row.")
-        named = replace(answer, id="" if id_at is None else cells[id_at].strip(), text=text)
+        named = replace(answer, id=own or known.get(name, ""), text=text)
         pair, label = (argument, find(named)), _label(cells[label_at], answer.place)
         if label is not None and labels.setdefault(pair, label) != label:
             raise KpaError(

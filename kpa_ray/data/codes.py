@@ -13,7 +13,7 @@ from kpa_ray.data.columns import (
 )
 from kpa_ray.data.entries import (
     Entry,
-    key_point_entries,
+    table_entries,
 )
 from kpa_ray.data.labelled import LABELS
 from kpa_ray.data.tables import TableSource, read_table
@@ -70,7 +70,7 @@ def code_finder(key_points: list[Entry], source: object) -> Callable[[Entry], in
     return find
 
 
-def read_codebook(source: TableSource, columns: Columns) -> list[Entry]:
+def read_codes(source: TableSource, columns: Columns) -> list[Entry]:
     """Without an id column the ids stay blank: a row's number is not its code."""
     named = [columns.key_point] if columns.key_point else []
     text_names = [*named, *names_for("key_point", Columns()), "label", "description"]
@@ -80,7 +80,8 @@ def read_codebook(source: TableSource, columns: Columns) -> list[Entry]:
     id_name = None if id_at is None else table.header[id_at]
     text_at = find_column(table, text_names, [*columns.ignore, id_name or ""])
     text_name = None if text_at is None else table.header[text_at]
-    entries = key_point_entries(table, replace(columns, key_point=text_name, key_point_id=id_name))
+    named_columns = replace(columns, key_point=text_name, key_point_id=id_name)
+    entries = table_entries(table, "key_point", named_columns)
     return entries if id_name else [replace(entry, id="") for entry in entries]
 
 

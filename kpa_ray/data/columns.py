@@ -45,7 +45,7 @@ ALIASES = {
     "key_point_id": ("kp_id", "theme_id", "id"),
 }
 # In a codebook these name the theme, but in a table of pairs they mean something else.
-_LAST_RESORTS = {"key_point": ("label", "name", "category")}
+LAST_RESORTS = {"key_point": ("label", "name", "category")}
 CELLS_LOOKED_AT = 200
 _MOST_OPTIONS = 20
 _WORD = re.compile(r"(?<!\S)[^\W\d]+(?![\w@/])")
@@ -109,7 +109,11 @@ def text_columns(table: Table, role: str, columns: Columns, several: bool = Fals
         if len(table.header) == 1:
             _announce_only_column(table, role)
             return [0]
-        named = _positions(table.header, _LAST_RESORTS.get(role, ()), columns.ignore)[:1]
+        named = _positions(table.header, LAST_RESORTS.get(role, ()), columns.ignore)[:1]
+    if named and role == "argument" and not columns.argument:
+        # "Comments" may be only the last box of a survey.
+        asked = (at for at in _prose_columns(table, columns) if "?" in table.question(at))
+        named = sorted({*named, *asked})
     found = named or ([] if getattr(columns, role) else _prose_columns(table, columns))
     if not found:
         remedy = f"Name the one that holds the text with {flag(role)}."

@@ -33,6 +33,12 @@ def decode(source: str, data: bytes) -> str:
     return str(guess)
 
 
+def numbered_lines(text: str) -> list[tuple[int, str]]:
+    """Those that are not blank. `splitlines` would also split at characters within a text."""
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+
+
 def _wide_encoding(data: bytes) -> str | None:
     """Without a byte order mark, UTF-16 shows in the zero beside each Latin letter."""
     if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -9,6 +10,8 @@ from itertools import islice
 from kpa_ray.data.headers import SEARCH_ROWS, IsHeader, count_titles, find_header
 from kpa_ray.data.rows import Row
 from kpa_ray.errors import KpaError
+
+logger = logging.getLogger(__name__)
 
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?(?=[\r\n])')
@@ -40,6 +43,7 @@ def read_delimited(source: str, text: str, is_header: IsHeader) -> list[Row]:
             f"{source}, line {line} has a quote that is not closed at the end of its cell. "
             'Close it, and write a quote inside a quoted text as two ("").'
         ) from None
+    _warn_of_swallowed_rows(source, rows, separator)
     return rows
 
 
@@ -58,13 +62,35 @@ def _find_separator(text: str, is_header: IsHeader) -> str:
         is_even = len(header) > 1 and all(len(cells) == len(header) for cells in body)
         # A comma with a space after it may be part of a question: "What, if anything, ...".
         is_prose = all(name.startswith(" ") for name in header[1:])
-        if known is None and is_prose and not is_even:
+        if known is None and is_prose and (not is_even or _is_one_question(header, body)):
             return False, False, 1
         return known is not None, known is None and is_even, len(header)
 
     best = max(_SEPARATORS, key=merit)
     # A single column has no separator, whatever its texts hold.
     return best if merit(best)[2] > 1 else "\x1f"
+
+
+def _is_one_question(header: list[str], body: list[list[str]]) -> bool:
+    is_numbered = all(cells[0].isdecimal() for cells in body)
+    return header[-1].endswith("?") and " " in header[0].strip() and not is_numbered
+
+
+def _warn_of_swallowed_rows(source: str, rows: list[Row], separator: str) -> None:
+    """Two stray quotes make valid CSV, in which the rows between them are one cell."""
+    dividing = re.compile(re.escape(separator) + r"(?!\s)")
+    for row in rows:
+        for at, cell in enumerate(row.cells):
+            if "\n" not in cell or len(row.cells) == 1:
+                continue
+            *inner, last = (len(dividing.findall(line)) for line in cell.split("\n")[1:])
+            if last == at and (inner or at) and all(n == len(row.cells) - 1 for n in inner):
+                logger.warning(
+                    "%s, line %d opens a quote that runs over what look like further rows. They "
+                    "are read as one cell. If that is wrong, remove the stray quote.",
+                    *(source, row.number),
+                )
+                return
 
 
 def _filled_rows(text: str, separator: str) -> Iterator[list[str]]:

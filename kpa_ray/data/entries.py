@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from pathlib import Path
 
 import pandas as pd
 
@@ -18,15 +19,18 @@ from kpa_ray.data.columns import (
     names_for,
     wanted,
 )
+from kpa_ray.data.rows import cell_text
 from kpa_ray.data.tables import Table, TableSource, read_table
 from kpa_ray.data.text import normalise
 from kpa_ray.errors import BadRow, KpaError, quoted
+from kpa_ray.files import user_path
 
 logger = logging.getLogger(__name__)
 
 TextSource = TableSource | Iterable[str]
 
 NO_STANCE = 0
+DESCRIPTIONS = "description", "definition"
 _ID_ROLES = {"argument": "arg_id", "key_point": "key_point_id"}
 _topic_key = lru_cache(maxsize=1024)(normalise)
 _STANCES = {
@@ -73,7 +77,7 @@ class Layout:
             id_at,
             None if topic_at == text_at else topic_at,
             shared_column(table, "stance", columns),
-            topic or "",
+            cell_text(topic),
             f"or number the rows with --ignore-column {quoted(id_name)}",
         )
 
@@ -111,9 +115,8 @@ def read_entries(
         read_texts(key_points, "key_point", columns),
     )
     check_options(tables, columns, topic)
-    return table_entries(tables[0], "argument", columns, topic), key_point_entries(
-        tables[1], columns, topic
-    )
+    entries = table_entries(tables[0], "argument", columns, topic)
+    return entries, key_point_entries(tables[1], columns, topic)
 
 
 def check_options(tables: Sequence[Table], columns: Columns, topic: str | None) -> None:
@@ -127,7 +130,18 @@ def check_options(tables: Sequence[Table], columns: Columns, topic: str | None) 
 
 
 def key_point_entries(table: Table, columns: Columns, topic: str | None = None) -> list[Entry]:
-    return table_entries(table, "key_point", columns, topic)
+    entries = table_entries(table, "key_point", columns, topic)
+    at = find_column(table, DESCRIPTIONS, columns.ignore)
+    if at is not None and [row.cells[at] for row in table.rows] != [e.text for e in entries]:
+        logger.warning(
+            "%s: only `summarize` reads %s. To match against it here, pass --key-point-column.",
+            *(table.source, quoted(table.header[at])),
+        )
+    return entries
+
+
+def source_path(source: object) -> Path | None:
+    return user_path(source) if isinstance(source, str | os.PathLike) else None
 
 
 def read_texts(source: TextSource | Table, role: str, columns: Columns) -> Table:

@@ -70,8 +70,9 @@ def _check_unique_ids(path: Path, entries: Iterable[Entry]) -> None:
 
 
 def _write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
-    texts = frame.select_dtypes(exclude=["number", "bool"])
-    escaped = frame.assign(**{name: texts[name].map(escape_formula) for name in texts.columns})
+    escaped = frame.copy()
+    for name in frame.select_dtypes(exclude=["number", "bool"]).columns:
+        escaped[name] = frame[name].map(escape_formula)
     escaped = escaped.rename(columns=escape_formula)
     # Without the byte order mark, Excel garbles accents.
     escaped.to_csv(path, sep=separator, index=False, encoding="utf-8-sig", lineterminator="\r\n")

@@ -16,6 +16,7 @@ IsHeader = Callable[[Sequence[str]], bool]
 
 SEARCH_ROWS = 10
 _IMPORT_ID = re.compile(r"""\{["']ImportId["']""")
+_SECOND_NAMES = {"id", "argid", "keypointid", "responseid", "commentid", "topic", "stance"}
 _ANSWER_KINDS = "open-ended response", "response"
 
 
@@ -61,6 +62,7 @@ def split_at_header(
     above = find_header(filled, is_header)
     if above is None:
         above = count_titles(filled)
+        _refuse_numbered_header(source, filled[above:])
     if above and _is_qualtrics(filled[above - 1], filled[above : above + 2]):
         above -= 1  # what was recognised is a question's wording
     names = filled[above]
@@ -70,15 +72,18 @@ def split_at_header(
 
 
 def find_header(rows: Iterable[Sequence[str]], is_header: IsHeader) -> int | None:
-    """Which of these rows is the header. Only far shorter rows above it can be titles.
+    """Which of these rows is the header: one with two known names, or far wider than any above.
 
     Otherwise an answer that happens to read "Text" or "Comment" would pass for the header.
     """
     widest = 0
     for index, cells in enumerate(islice(rows, SEARCH_ROWS)):
-        if _width(cells) >= 2 * widest and is_header(cells):
+        # A comma with a space after it is more likely part of a title than a separator.
+        width = _width([*cells[:1], *(cell for cell in cells[1:] if not cell.startswith(" "))])
+        has_two_names = not _SECOND_NAMES.isdisjoint(map(plain, cells))
+        if (width >= 2 * widest or has_two_names) and is_header(cells):
             return index
-        widest = max(widest, _width(cells))
+        widest = max(widest, width)
     return None
 
 
@@ -92,6 +97,14 @@ def count_titles(rows: Sequence[Sequence[str]]) -> int:
     spans = 2 * sum(_width(cells) > 1 for cells in table[1:]) > len(table) - 1
     is_full = _width(table[0]) >= max(map(_width, table)) - 1
     return titles if spans and is_full and all(_margin(c) <= left for c in rows[:titles]) else 0
+
+
+def _refuse_numbered_header(source: str, rows: Sequence[Sequence[str]]) -> None:
+    if _width(rows[0]) > 1 and [cells[0].strip() for cells in rows[:2]] in (["0", "1"], ["1", "2"]):
+        raise KpaError(
+            f"{source} seems to have no header: its first row is numbered like the next. "
+            "Put the columns' names above it, such as id and text."
+        )
 
 
 def _further_headers(names: list[str], below: list[list[str]]) -> tuple[list[str], int]:

@@ -1,11 +1,15 @@
 """JSON and JSON Lines as records. Numbers stay as they were typed."""
 
 import json
+import logging
 from collections.abc import Iterator
 from typing import Any
 
 from kpa_ray.data import limits
+from kpa_ray.data.decoding import numbered_lines
 from kpa_ray.errors import BadRow, KpaError, quoted
+
+logger = logging.getLogger(__name__)
 
 Record = dict[str, Any]
 
@@ -20,10 +24,8 @@ def parse_json_line(line: bytes | str, place: str) -> Record:
 
 
 def line_records(source: str, text: str) -> Iterator[tuple[int, Record]]:
-    # Not `splitlines`, which also splits at characters that JSON allows within a text.
-    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
-        if line.strip():
-            yield number, parse_json_line(line, f"{source}, line {number}")
+    for number, line in numbered_lines(text):
+        yield number, parse_json_line(line, f"{source}, line {number}")
 
 
 def is_line_by_line(text: str) -> bool:
@@ -47,9 +49,11 @@ def _items(source: str, content: Any) -> list[Any]:
     if not isinstance(content, dict) or not content:
         raise KpaError(f"{source} holds no table. {_SHAPES}")
     lists = {name: value for name, value in content.items() if isinstance(value, list)}
-    tables = [items for items in lists.values() if items and isinstance(items[0], dict)]
+    tables = [name for name, items in lists.items() if items and isinstance(items[0], dict)]
     if len(tables) == 1:
-        return tables[0]
+        if len(lists) > 1:
+            logger.warning("%s has several lists; reading %s.", source, quoted(tables[0]))
+        return lists[tables[0]]
     # The rest are the forms that pandas writes: "split", lists of columns, and its default.
     if {"columns", "data"} <= lists.keys() and all(isinstance(r, list) for r in lists["data"]):
         return [dict(zip(map(str, lists["columns"]), row, strict=False)) for row in lists["data"]]

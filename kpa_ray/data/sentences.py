@@ -30,6 +30,8 @@ _LEAD = re.compile(r"[\s,:*>\-\u2013\u2014]*")
 _LETTER = re.compile(r"[^\W\d_]")
 _ITEM_BOUNDARY = re.compile(r",\s*+(?!etc\b)(?:(?:and|or|&)\s+)?", re.IGNORECASE)
 _LEAST_ITEMS, _MOST_ITEM_WORDS = 3, 4
+_LINKS = {"but", "however", "though", "although", "because", "which"}
+_NEGATIONS = {"no", "not", "don't", "less", "fewer", "stop"}
 
 _PLACEHOLDER = re.compile(
     r"n ?a|n ?c|none|nothing|nil|null|nan|nope|idk|x+|blank|not applicable|not sure|unsure"
@@ -100,10 +102,13 @@ def _items(text: str, span: Span) -> list[Span]:
     cuts = [edge for found in _ITEM_BOUNDARY.finditer(text, *span) for edge in found.span()]
     edges = [span[0], *cuts, span[1]]
     items = list(zip(edges[::2], edges[1::2], strict=True))
+    words = [text[slice(*item)].casefold().split() for item in items]
     is_list = (
         len(items) >= _LEAST_ITEMS
         and "(" not in text[slice(*span)]
         and all(_LETTER.match(text, *item) for item in items)
-        and all(len(text[slice(*item)].split()) <= _MOST_ITEM_WORDS for item in items)
+        and all(len(each) <= _MOST_ITEM_WORDS and each[0] not in _LINKS for each in words)
+        # In "no more bars, condos, or hotels", a bare noun would lose its "no".
+        and not (words[0][0] in _NEGATIONS and min(map(len, words)) == 1)
     )
     return items if is_list else [span]

@@ -1,5 +1,6 @@
 """The one reader of tables. Every cell comes out as text, so that an id such as 007 survives."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from kpa_ray.data import json_tables, limits
-from kpa_ray.data.decoding import decode
+from kpa_ray.data.decoding import decode, numbered_lines
 from kpa_ray.data.delimited import read_delimited
 from kpa_ray.data.headers import IsHeader, split_at_header
 from kpa_ray.data.rows import Row, cell_text, fit_cells
@@ -16,6 +17,9 @@ from kpa_ray.errors import KpaError, first_line, listed, quoted
 from kpa_ray.files import StrPath, user_path
 
 TableSource = StrPath | pd.DataFrame
+
+# What a word processor puts before the items of a list.
+_LIST_MARK = re.compile(r"^ *(?:\d+[.)]|[•·*-])\t")
 
 
 @dataclass(frozen=True)
@@ -82,8 +86,7 @@ def _read_csv(source: str, data: bytes, wanted: Wanted) -> Table:
 def _read_text(source: str, data: bytes, wanted: Wanted) -> Table:
     """An item on each line, unless it is one of the tables with tabs that Excel saves as .txt."""
     text = decode(source, data)
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    rows = [Row(number, [line]) for number, line in enumerate(lines, 1) if line.strip()]
+    rows = [Row(number, [_LIST_MARK.sub("", line)]) for number, line in numbered_lines(text)]
     tabbed = [row.cells[0].strip().split("\t") for row in rows[:2]]
     if tabbed and len(tabbed[0]) > 1 and (wanted.is_header(tabbed[0]) or len(tabbed[-1]) > 1):
         rows = read_delimited(source, text, wanted.is_header)

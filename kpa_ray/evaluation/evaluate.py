@@ -17,7 +17,8 @@ from kpa_ray.evaluation.predictions import PredictionSource, from_scores, read_p
 from kpa_ray.evaluation.results import Evaluation
 from kpa_ray.files import StrPath, check_output_file, user_path
 from kpa_ray.matchers.manifest import RAW_THRESHOLD
-from kpa_ray.matchers.model import Model, OnProgress, load, report_cuts, score_pairing
+from kpa_ray.matchers.model import Model, load
+from kpa_ray.matchers.scoring import OnProgress, report_cuts, score_pairing
 
 logger = logging.getLogger(__name__)
 

@@ -215,6 +215,10 @@ def read_manifest(folder: Path) -> AnyManifest:
         manifest = adapter.validate_python(content)
     except ValidationError as error:
         raise KpaError(f"{path} is invalid: {invalid_fields(error)}. {remedy}") from None
+    needed = [f"{name}/{FILE_NAME}" for name in getattr(manifest, "members", ())]
+    needed += [weights.name for weights in folder.glob("[!.]*.safetensors")]
+    if unchecked := sorted({*needed} - {*manifest.files}):
+        raise KpaError(f"{path} has no checksum for {unchecked[0]}. {remedy}")
     for name, checksum in manifest.files.items():
         if not (folder / name).is_file():
             raise KpaError(f"{folder / name} is missing. {remedy}")

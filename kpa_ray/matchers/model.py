@@ -1,17 +1,13 @@
 """A model: a matcher with its name, threshold and fingerprint."""
 
-import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from kpa_ray import bundled
-from kpa_ray.data.pairing import Group, Pairing
-from kpa_ray.errors import KpaError, counted, listed, quoted
+from kpa_ray.errors import KpaError, listed, quoted
 from kpa_ray.files import StrPath, user_path
-from kpa_ray.matchers.by_sentence import BySentence
 from kpa_ray.matchers.ensemble import Ensemble
 from kpa_ray.matchers.folder import load_matcher
 from kpa_ray.matchers.manifest import (
@@ -22,12 +18,7 @@ from kpa_ray.matchers.manifest import (
     is_model_folder,
     read_manifest,
 )
-from kpa_ray.matchers.protocol import Matcher, Scores
-
-logger = logging.getLogger(__name__)
-
-# Called with the number of pairs scored so far, and the total.
-OnProgress = Callable[[int, int], None]
+from kpa_ray.matchers.protocol import Matcher
 
 _UNTRAINED: dict[str, AnyManifest] = {
     "overlap": OverlapManifest(kind="overlap"),
@@ -41,8 +32,6 @@ _UNTRAINED: dict[str, AnyManifest] = {
     ),
     "random": RandomManifest(kind="random", seed=0),
 }
-_CHUNK_PAIRS = 4096
-_CHUNK_ARGUMENTS_AT_LEAST = 64
 
 
 @dataclass(frozen=True)
@@ -113,78 +102,3 @@ def locate(model: StrPath) -> tuple[Path, AnyManifest]:
         f"Unknown model {quoted(name, 200)}: {problem}. Use "
         f"{listed([*bundled.MODELS, *_UNTRAINED], 9)}, or a folder that `kpa-ray train` wrote."
     )
-
-
-def score_pairing(
-    matcher: Matcher,
-    pairing: Pairing,
-    on_progress: OnProgress | None = None,
-    sentences: bool = False,
-) -> list[Scores]:
-    """Score every block, a chunk at a time so that memory stays bounded, and each text once."""
-    matcher = BySentence(matcher) if sentences else matcher
-    groups, rows = [], []
-    for group in pairing.groups():
-        distinct: dict[str, int] = {}
-        rows.append([distinct.setdefault(text, len(distinct)) for text in group.arguments])
-        groups.append(replace(group, arguments=list(distinct)))
-    total = sum(map(_size, groups))
-    parts: list[list[Scores]] = [[] for _ in groups]
-    done = 0
-    for chunk in _chunks(groups):
-        if on_progress:
-            on_progress(done, total)
-        owners, pieces = zip(*chunk, strict=True)
-        for owner, scores in zip(owners, matcher.score(pieces), strict=True):
-            parts[owner].append(scores)
-        done += sum(map(_size, pieces))
-    if on_progress:
-        on_progress(total, total)
-    return [Scores.stack(part).take(own) for part, own in zip(parts, rows, strict=True)]
-
-
-def cut_positions(pairing: Pairing, scores: Sequence[Scores]) -> tuple[set[int], set[int]]:
-    """The arguments and the key points that the model did not read in full."""
-    arguments: set[int] = set()
-    key_points: set[int] = set()
-    for block, result in zip(pairing.blocks, scores, strict=True):
-        arguments.update(compress(block.arguments, (result.cut & Scores.ARGUMENT_CUT).any(axis=1)))
-        key_points.update(
-            compress(block.key_points, (result.cut & Scores.KEY_POINT_CUT).any(axis=0))
-        )
-    return arguments, key_points
-
-
-def report_cuts(pairing: Pairing, scores: Sequence[Scores]) -> int:
-    """Warn of the texts that the model did not read in full, and count the arguments among them."""
-    arguments, key_points = cut_positions(pairing, scores)
-    for noun, entries, cut in (
-        ("argument", pairing.arguments, arguments),
-        ("key point", pairing.key_points, key_points),
-    ):
-        if cut:
-            logger.warning(
-                "Cut %s to fit the model's window: %s. Only the start of a long text is read.",
-                counted(len(cut), noun),
-                listed(quoted(entries[index].id) for index in sorted(cut)),
-            )
-    return len(arguments)
-
-
-def _size(group: Group) -> int:
-    return len(group.arguments) * len(group.key_points)
-
-
-def _chunks(groups: Sequence[Group]) -> Iterator[list[tuple[int, Group]]]:
-    chunk, pairs = [], 0
-    for owner, group in enumerate(groups):
-        step = max(_CHUNK_ARGUMENTS_AT_LEAST, _CHUNK_PAIRS // len(group.key_points))
-        for start in range(0, len(group.arguments), step):
-            piece = replace(group, arguments=group.arguments[start : start + step])
-            chunk.append((owner, piece))
-            pairs += _size(piece)
-            if pairs >= _CHUNK_PAIRS // 2:
-                yield chunk
-                chunk, pairs = [], 0
-    if chunk:
-        yield chunk

@@ -5,7 +5,7 @@ from typing import Any
 import ray
 from ray import serve
 
-from kpa_ray import cluster
+from kpa_ray import capacity, cluster
 from kpa_ray.errors import KpaError
 from kpa_ray.serve.access import ApiKey
 from kpa_ray.serve.chunks import Chunker
@@ -43,7 +43,7 @@ def bind(settings: Settings, parcel: Parcel, replicas: Replicas) -> Any:
         "max_constructor_retry_count": 2,
         "logging_config": {"enable_access_log": False},
     }
-    hardware = cluster.scoring_environment(replicas.threads, replicas.gpus)
+    hardware = capacity.scoring_environment(replicas.threads, replicas.gpus)
     scorers = serve.deployment(
         ray_actor_options={
             "num_cpus": replicas.cpus,

@@ -15,7 +15,7 @@ from ray import serve as ray_serve
 from ray.serve.context import _disconnect
 from ray.serve.exceptions import RayServeException
 
-from kpa_ray import cluster, shipping
+from kpa_ray import capacity, cluster, shipping
 from kpa_ray.errors import KpaError, RunError, counted, first_line
 from kpa_ray.files import StrPath
 from kpa_ray.serve.access import ApiKey, check_exposure
@@ -116,7 +116,7 @@ def serve(
     With `detach`, the service takes the place of any that the cluster has, and is left running.
     """
     chosen = _settings(model, settings)
-    cluster.check_request(1, chosen.gpus_per_worker, address, wait_minutes)
+    capacity.check_request(1, chosen.gpus_per_worker, address, wait_minutes)
     parcel = Parcel.of(chosen.model, chosen.exhaustive)
     is_private = cluster.is_to_be_started(address)
     if is_private:

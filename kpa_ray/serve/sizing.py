@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kpa_ray import cluster
+from kpa_ray import capacity, cluster
 from kpa_ray.errors import KpaError, counted
 from kpa_ray.serve.settings import Settings
 
@@ -33,8 +33,8 @@ class Replicas:
 
 
 def size_replicas(settings: Settings, has_encoder: bool) -> Replicas:
-    gpus = cluster.gpus_for_scoring(settings.gpus_per_worker, has_encoder, _GPU_SHARE)
-    nodes = cluster.per_node("CPU"), cluster.per_node("GPU")
+    gpus = capacity.gpus_for_scoring(settings.gpus_per_worker, has_encoder, _GPU_SHARE)
+    nodes = capacity.per_node("CPU"), capacity.per_node("GPU")
     return fit(settings, *nodes, gpus, has_encoder, can_grow=not cluster.is_on_loopback())
 
 

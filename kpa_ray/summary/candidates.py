@@ -8,7 +8,7 @@ from kpa_ray.summary.contacts import mask
 
 _BEST_WORDS = 4, 9
 _MOST_WORDS = 40
-_PER_WORD_MORE, _PER_WORD_FEWER = 0.97, 0.7
+_PER_WORD_MORE, _PER_WORD_FEWER = 0.99, 0.88
 
 # Each of these multiplies the merit of a sentence in which it is found.
 _FLAWS = [
@@ -19,18 +19,23 @@ _FLAWS = [
             r"^\W*(?:it|its|this|that|these|those|they|their|he|she|his|her|and|but|or|so|also"
             r"|because|which|then|however|otherwise|instead|especially|plus|yet|even|not|now|like"
             r"|such|as|for example|in addition|second(?:ly)?|third(?:ly)?|finally|yes)\b",
-            0.3,
+            0.6,
         ),
-        (r"\b(?:it|this|that|these|those|them|here|there|too|also|either)\W*$", 0.6),
+        (r"\b(?:it|this|that|these|those|them|here|there|too|also|either)\W*$", 0.85),
+        # It breaks off.
+        (r"\b(?:the|an?|and|or|to|of|with|is|are|etc)\W*$", 0.6),
         # It is about the writer, or asks, or is mere courtesy.
-        (r"\b(?:i|my|me|mine)\b", 0.75),
-        (r"\?", 0.5),
-        (r"^\W*(?:thanks|thank you)\b", 0.3),
+        (r"\b(?:i|my|me|mine)\b", 0.92),
+        (r"\?", 0.8),
+        (r"^\W*(?:thanks|thank you)\b", 0.1),
         # It may make several points, or is not plain prose.
-        (r"[,:;/(]| [-\u2013\u2014] |--|\.\.", 0.8),
-        (r" (?:and|&|but) ", 0.85),
-        (r"\d", 0.85),
-        (r"!!", 0.95),
+        (r"[,:;/(]| [-\u2013\u2014] |--|\.\.", 0.93),
+        (r",.*,", 0.85),
+        (r"[,;:] ?[,;:.]", 0.5),
+        (r'"', 0.85),
+        (r" (?:and|&|but) ", 0.95),
+        (r"\d", 0.95),
+        (r"!!", 0.97),
         (r"://|www\.", 0.1),
     ]
 ]
@@ -48,5 +53,5 @@ def merit(sentence: str) -> float:
         value *= factor if flaw.search(text) else 1
     content = [word for word in words if word not in STOP_WORDS]
     if len(set(content)) < max(2, len(content)):
-        value *= 0.5
-    return value * (0.9 if sentence.isupper() else 1)
+        value *= 0.8
+    return value * (0.85 if sentence.isupper() else 1)

@@ -1,12 +1,21 @@
 """Key points as a user keeps them: with descriptions, families, a catch-all and own notes."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 
 from kpa_ray.data.codes import is_catch_all
-from kpa_ray.data.columns import Columns, find_column, has_column
-from kpa_ray.data.entries import Entry, Layout, table_entries
+from kpa_ray.data.columns import (
+    LAST_RESORTS,
+    Columns,
+    find_column,
+    find_id_column,
+    has_column,
+    names_for,
+)
+from kpa_ray.data.entries import DESCRIPTIONS, Entry, Layout, table_entries
 from kpa_ray.data.rows import Row
 from kpa_ray.data.tables import Table
 from kpa_ray.data.text import is_blank
@@ -17,7 +26,6 @@ FIGURES = (
     *("count", "share", "share_low", "share_high", "base"),
     *("family_count", "family_share", "best_quote"),
 )
-_DESCRIPTIONS = ("description", "definition")
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,7 @@ class KeyPoint:
 
 
 def read_codebook(table: Table, columns: Columns) -> list[KeyPoint]:
+    columns = _with_codes(table, columns)
     layout = Layout.of(table, "key_point", columns)
     columns = replace(columns, key_point=table.header[layout.text_at])
     if layout.id_at is not None:
@@ -49,7 +58,7 @@ def read_codebook(table: Table, columns: Columns) -> list[KeyPoint]:
     ignored = [*columns.ignore, *(table.header[at] for at in layout.positions)]
     own = [
         find_column(table, names, ignored)
-        for names in (_DESCRIPTIONS, ("parent_id", "parent"), ("source_id",))
+        for names in (DESCRIPTIONS, ("parent_id", "parent"), ("source_id",))
     ]
     reserved = [
         *FIGURES,
@@ -65,6 +74,9 @@ def read_codebook(table: Table, columns: Columns) -> list[KeyPoint]:
         for at, name in enumerate(table.header)
         if name and at not in (*own, *layout.positions) and not has_column([name], reserved)
     ]
+    for name, times in Counter(table.header[at] for at in others).items():
+        if times > 1:
+            raise KpaError(f"{table.source} has two columns called {quoted(name)}. Rename one.")
     key_points = []
     for row, entry in zip(table.rows, table_entries(table, "key_point", columns), strict=True):
         description, parent, source = ("" if at is None else row.cells[at].strip() for at in own)
@@ -101,6 +113,20 @@ def lineages(key_points: Sequence[KeyPoint]) -> list[list[int]]:
             line.append(parent)
         found.append(line)
     return found
+
+
+def _with_codes(table: Table, columns: Columns) -> Columns:
+    """A column `code` holds the labels if they are words and nothing else does, or else the ids."""
+    at = find_column(table, ["code"], columns.ignore)
+    if at is None or columns.key_point == table.header[at]:
+        return columns
+    labels = [*names_for("key_point", columns), *LAST_RESORTS["key_point"]]
+    are_words = any(re.search(r"[^\W\d]{4}", row.cells[at]) for row in table.rows)
+    if are_words and not has_column(table.header, labels):
+        return replace(columns, key_point=columns.key_point or table.header[at])
+    if find_id_column(table, "key_point_id", columns) is None:
+        return replace(columns, key_point_id=table.header[at])
+    return columns
 
 
 def _with_ids(table: Table, id_at: int, text_at: int) -> Table:

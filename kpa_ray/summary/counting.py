@@ -9,7 +9,8 @@ import numpy as np
 
 from kpa_ray.data.pairing import pair_some
 from kpa_ray.errors import KpaError, counted, listed, quoted
-from kpa_ray.matchers.model import Model, OnProgress, report_cuts, score_pairing
+from kpa_ray.matchers.model import Model
+from kpa_ray.matchers.scoring import OnProgress, report_cuts, score_pairing
 from kpa_ray.summary.codebook import KeyPoint, lineages
 from kpa_ray.summary.prevalence import Hit, Topic
 from kpa_ray.summary.survey import Answer
@@ -33,6 +34,12 @@ def by_topic(
     theirs = {k.entry.topic_key: k.entry.topic for k in reversed(key_points) if k.entry.topic}
     if theirs and not any(answer.entry.topic for answer in answers):
         names = dict.fromkeys(theirs[k.entry.topic_key] for k in key_points if k.entry.topic)
+        logger.warning(
+            "The answers have no topic, so %s. If that is wrong, pass --topic.",
+            f"each is counted under every topic of the key points: {listed(map(quoted, names))}"
+            if len(names) > 1
+            else f"they take that of the key points, {listed(map(quoted, names))}",
+        )
         answers = [replace(a, entry=replace(a.entry, topic=n)) for n in names for a in answers]
     questions: dict[str, Question] = {}
     for answer in answers:

@@ -1,11 +1,16 @@
 """Choosing, from candidates, the key points that cover the most and do not repeat each other."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 # A key point is worth listing if it adds this share of the answers, and another besides its own.
 _LEAST_SHARE, _LEAST_GAIN = 0.005, 1.5
+# Among very few answers, one alone is a large enough share.
+_AMPLE_SHARE = 0.15
+# Sentences that many candidates cover count less, or one large theme would be listed many times.
+_CROWDING = 0.7
 MOST_AUTOMATIC = 40
 _ROUNDS_OF_SWAPS = 3
 
@@ -23,22 +28,26 @@ class Offer:
     repeats: np.ndarray
     given: int
 
-    def gains(self, chosen: list[int]) -> np.ndarray:
-        """What each column would add to the chosen ones."""
+    @cached_property
+    def _uncrowded(self) -> np.ndarray:
+        return self.weights * (self.cover.sum(axis=1) + 1) ** -_CROWDING
+
+    def worth(self, chosen: list[int], least: float) -> np.ndarray:
+        """What each column would add to the chosen ones; 0 if that is not `least` sentences."""
         covered = self.cover[:, chosen].max(axis=1, initial=0, keepdims=True)
-        gains = self.weights @ np.maximum(self.cover - covered, 0)
-        gains[chosen] = 0
-        return np.where(self.repeats[chosen].any(axis=0), 0, gains)
+        added = np.maximum(self.cover - covered, 0)
+        is_useful = (self.weights @ added > least) & ~self.repeats[chosen].any(axis=0)
+        is_useful[chosen] = False
+        return np.where(is_useful, self._uncrowded @ added * self.merits, 0)
 
 
 def choose(offer: Offer, number: int | None, answers: int) -> list[int]:
     """The columns of the new key points: `number` of them at most, or as many as are worth it."""
     chosen = list(range(offer.given))
-    least = 0 if number else max(_LEAST_GAIN, _LEAST_SHARE * answers)
+    least = 0 if number else max(_LEAST_SHARE * answers, min(_LEAST_GAIN, _AMPLE_SHARE * answers))
     while len(chosen) < offer.given + (number or MOST_AUTOMATIC):
-        gains = offer.gains(chosen)
         # However few the answers, there is at least one key point.
-        worth = np.where(gains > (least if chosen else 0), gains * offer.merits, 0)
+        worth = offer.worth(chosen, least if chosen else 0)
         if not worth.any():
             break
         chosen.append(int(worth.argmax()))
@@ -47,7 +56,7 @@ def choose(offer: Offer, number: int | None, answers: int) -> list[int]:
     for _ in range(_ROUNDS_OF_SWAPS):
         before = list(chosen)
         for place in range(offer.given, len(chosen)):
-            worth = offer.gains(chosen[:place] + chosen[place + 1 :]) * offer.merits
+            worth = offer.worth(chosen[:place] + chosen[place + 1 :], least)
             if worth.max() > worth[chosen[place]]:
                 chosen[place] = int(worth.argmax())
         if chosen == before:

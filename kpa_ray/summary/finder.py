@@ -16,8 +16,9 @@ from kpa_ray.data.pairing import Group
 from kpa_ray.data.sentences import is_placeholder, sentence_spans
 from kpa_ray.data.text import normalise, tidy
 from kpa_ray.errors import counted
-from kpa_ray.matchers.model import Model, OnProgress
+from kpa_ray.matchers.model import Model
 from kpa_ray.matchers.overlap import OverlapMatcher
+from kpa_ray.matchers.scoring import OnProgress
 from kpa_ray.summary.candidates import merit
 from kpa_ray.summary.codebook import KeyPoint, unused_ids
 from kpa_ray.summary.counting import Question
@@ -30,9 +31,9 @@ logger = logging.getLogger(__name__)
 _MOST_SENTENCES, _MOST_CANDIDATES = 8000, 1500
 _SENTENCES_AT_ONCE = 256
 
-# These are log-odds, or factors of them.
-_COVER_SLOPE, _COVER_MIDPOINT = 1.0, 0.0
-_REPEAT = 2.0
+# These are log-odds. With a topic, what two sentences share through it is already discounted.
+_COVER_MIDPOINT = 1.0
+_REPEAT_WITH_TOPIC, _REPEAT_WITHOUT = 2.8, 0.0
 
 # The log-odds that each of the first texts makes the point of each of the second.
 Ranker = Callable[[Group], np.ndarray]
@@ -152,11 +153,12 @@ def _discover(
         count(len(texts))
     logits = np.concatenate(parts)
     likeness = np.concatenate([logits[rows, : len(given)].T, logits[rows, len(given) :]])
+    repeats = likeness > (_REPEAT_WITH_TOPIC if topic else _REPEAT_WITHOUT)
     offer = Offer(
-        expit(_COVER_SLOPE * (logits - _COVER_MIDPOINT)),
+        expit(logits - _COVER_MIDPOINT),
         weights,
         np.concatenate([np.zeros(len(given)), merits[rows]]),
-        np.pad(likeness > _REPEAT, ((0, 0), (len(given), 0))),
+        np.pad(repeats, ((0, 0), (len(given), 0))),
         len(given),
     )
     sampled = min(answers, int(weights.sum()))

@@ -94,7 +94,7 @@ class Section:
         """Every answer and match, for the script."""
         entries = (answer.entry for answer in self.topic.answers)
         return {
-            "answers": [[mask(e.id), m.text] for e, m in zip(entries, self._masked, strict=True)],
+            "answers": [[e.id, m.text] for e, m in zip(entries, self._masked, strict=True)],
             "keyPoints": [mask(point.entry.text) for point in self.topic.key_points],
             "hits": [
                 [[h.answer, _score(h), *self._masked[h.answer].span(*h.sentence)] for h in hits]
@@ -123,7 +123,7 @@ class Section:
             mask(point.description),
             _SIDES[point.entry.stance],
             len(topic.lineages[position]) - 1,
-            mask(point.source_id),
+            point.source_id,
             count,
             topic.count(topic.members(position)) if position in topic.parents else None,
             count / topic.base,
@@ -136,7 +136,7 @@ class Section:
     def _quote(self, hit: Hit) -> Quote:
         masked = self._masked[hit.answer]
         text, (start, end) = masked.text, masked.span(*hit.sentence)
-        name = mask(self.topic.answers[hit.answer].entry.id)
+        name = self.topic.answers[hit.answer].entry.id
         return Quote(text[:start], text[start:end], text[end:], name, _score(hit))
 
 

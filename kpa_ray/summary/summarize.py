@@ -1,7 +1,6 @@
 """`summarize`: from a table of answers to counts, quotes and a report."""
 
 import logging
-import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -13,7 +12,7 @@ import pandas as pd
 
 from kpa_ray.data import limits
 from kpa_ray.data.columns import Columns
-from kpa_ray.data.entries import TextSource, check_options, read_texts
+from kpa_ray.data.entries import TextSource, check_options, read_texts, source_path
 from kpa_ray.errors import KpaError, quoted
 from kpa_ray.files import StrPath, user_path
 from kpa_ray.matchers.model import Model, check_threshold, load, with_threshold
@@ -90,13 +89,18 @@ def summarize(
     with ExitStack() as stack:
         out = None if out is None else user_path(out)
         draft = out and stack.enter_context(
-            new_summary(out, overwrite, _path(arguments), _path(key_points))
+            new_summary(out, overwrite, source_path(arguments), source_path(key_points))
         )
         loaded = load(model)
         model, discovered = with_threshold(loaded, threshold), 0
         if discover:
             rank = stack.enter_context(ranker_of(model))
             discovered = add_key_points(asked, discover, rank, partial(report, "Discovering"))
+            if not quotes:
+                logger.warning(
+                    "The discovered key points are people's own sentences. Read them before you "
+                    "share the report."
+                )
         topics, cut = match_topics(asked, model, partial(report, "Matching"))
 
         groups = compare(topics, survey.by)
@@ -148,10 +152,6 @@ def _check_number(discover: object) -> None:
             f"--discover is {quoted(str(discover))}. Give auto, or a number from 1 to "
             f"{_MOST_DISCOVERED}."
         )
-
-
-def _path(source: object) -> Path | None:
-    return user_path(source) if isinstance(source, str | os.PathLike) else None
 
 
 def _sheets(

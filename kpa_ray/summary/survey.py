@@ -1,18 +1,22 @@
 """A survey's table as answers: to which question, by whom, and in which groups."""
 
+import logging
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
-from kpa_ray.data.columns import Columns, find_id_column, require_column, text_columns
+from kpa_ray.data.columns import Columns, find_id_column, names_for, require_column, text_columns
 from kpa_ray.data.entries import Entry, shared_column, table_entries
 from kpa_ray.data.pairing import EMPTY_TEXT, PLACEHOLDER
 from kpa_ray.data.sentences import is_placeholder
 from kpa_ray.data.tables import Table
 from kpa_ray.data.text import is_blank, normalise, tidy
 from kpa_ray.errors import KpaError, counted, quoted
+from kpa_ray.summary.contacts import is_contact
 from kpa_ray.summary.filters import passing, value_key
+
+logger = logging.getLogger(__name__)
 
 NO_GROUP = "(blank)"
 _MOST_GROUPS = 100
@@ -69,11 +73,15 @@ def read_survey(
         units = [f"is {who}" if who else unit for who, unit in zip(people, units, strict=True)]
         if at == find_id_column(table, "arg_id", columns) and len(set(units)) < len(units):
             columns = replace(columns, arg_id=None, ignore=[*columns.ignore, table.header[at]])
+    columns = _without_contacts_as_ids(table, columns)
 
     answers, skipped = [], []
     questions = _questions(table, columns, selection)
+    wordings = Counter(normalise(table.question(column)) for column in questions)
     for column in questions:
         question = table.question(column)
+        if wordings[normalise(question)] > 1:
+            question += f" ({table.header[column]})"
         entries = table_entries(
             table, "argument", replace(columns, argument=table.header[column]), topic, passes
         )
@@ -101,6 +109,20 @@ def read_survey(
         answers,
         skipped,
     )
+
+
+def _without_contacts_as_ids(table: Table, columns: Columns) -> Columns:
+    """Mere digits are more often a survey tool's own id than a phone number."""
+    at = find_id_column(table, "arg_id", columns)
+    if at is None:
+        return columns
+    ids = (row.cells[at].strip() for row in table.rows)
+    if not any(is_contact(each) and not each.isdecimal() for each in ids):
+        return columns
+    name = table.header[at]
+    logger.warning("%s holds contact details, so the rows are numbered instead.", quoted(name))
+    others = [*columns.ignore, name, *names_for("arg_id", Columns())]
+    return replace(columns, arg_id=None, ignore=others)
 
 
 def _questions(table: Table, columns: Columns, selection: Selection) -> list[int]:

@@ -68,9 +68,9 @@ def train(
     Uses the Ray that is running in this process, joins `address`, or starts a private one.
     `storage` holds the checkpoints, and then a copy of the model. Every node must reach it.
     """
-    from kpa_ray import cluster
+    from kpa_ray import capacity, cluster
 
-    cluster.check_request(workers, gpus_per_worker, address, wait_minutes)
+    capacity.check_request(workers, gpus_per_worker, address, wait_minutes)
     settings = load_recipe(recipe)
     out, data = user_path(out), None if data is None else user_path(data)
     with new_folder(
@@ -99,7 +99,7 @@ def train(
             name = f"train-{uuid.uuid4().hex[:12]}"
             try:
                 with cluster.connect(address):
-                    sized = cluster.size_workers(
+                    sized = capacity.size_workers(
                         workers, gpus_per_worker, torch.cuda.is_available()
                     )
                     site = Site(sized, root / name, wait_minutes)

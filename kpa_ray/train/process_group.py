@@ -22,7 +22,7 @@ from ray.train.collective import broadcast_from_rank_zero
 from ray.train.torch import TorchConfig
 from ray.train.torch.config import _TorchBackend
 
-from kpa_ray import cluster
+from kpa_ray import capacity, cluster
 
 
 class _NoSetUp(Backend):
@@ -50,7 +50,7 @@ class _AcrossNodes(TorchConfig):
         return _SetUpOnRaysNetwork
 
 
-def torch_config(workers: cluster.Workers) -> TorchConfig:
+def torch_config(workers: capacity.Workers) -> TorchConfig:
     return _LeftToWorkers() if cluster.is_on_loopback() else _AcrossNodes(_backend(workers.gpus))
 
 

@@ -15,7 +15,7 @@ from ray.train.v2._internal.exceptions import (
     WorkerGroupStartupTimeoutError,
 )
 
-from kpa_ray.cluster import Workers, wait_for
+from kpa_ray.capacity import Workers, wait_for
 from kpa_ray.errors import NoRoom, TrainingError, first_line
 from kpa_ray.learning.events import OnEvent
 from kpa_ray.learning.job import Job

@@ -10,7 +10,7 @@ import ray.train.torch
 import torch
 from ray.train import Checkpoint
 
-from kpa_ray.cluster import Workers
+from kpa_ray.capacity import Workers
 from kpa_ray.errors import KpaError, TrainingError, first_line
 from kpa_ray.learning.events import OnEvent
 from kpa_ray.learning.job import Job

@@ -70,11 +70,11 @@ def tune(
     data = None if data is None else user_path(data).resolve()
 
     # These take seconds to import, and a bad search should be refused before that.
-    from kpa_ray import cluster
+    from kpa_ray import capacity, cluster
     from kpa_ray.tune import sizing
     from kpa_ray.tune.folder import BEST, STUDY, WORK, Record, SearchFolder
 
-    cluster.check_request(workers, gpus_per_worker, address, wait_minutes)
+    capacity.check_request(workers, gpus_per_worker, address, wait_minutes)
     with ExitStack() as stack:
         folder = SearchFolder(
             stack.enter_context(locked_folder(user_path(out))), chosen_storage(storage)

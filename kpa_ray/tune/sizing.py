@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import ray
 
-from kpa_ray import cluster
-from kpa_ray.cluster import Workers
+from kpa_ray import capacity, cluster
+from kpa_ray.capacity import Workers
 
 # Optuna learns only from trials that have ended, so more at once would search less well.
 _USUAL_PARALLEL = 4
@@ -15,7 +15,7 @@ _MEMORY_PER_WORKER = 4 * 2**30
 
 def has_gpus(gpus_per_worker: float | None) -> bool:
     """Looks at the cluster if one is connected, and else at this machine."""
-    if (wanted := cluster.requested_gpus(gpus_per_worker)) is not None:
+    if (wanted := capacity.requested_gpus(gpus_per_worker)) is not None:
         return wanted > 0
     if ray.is_initialized() and not cluster.is_on_loopback():
         return ray.cluster_resources().get("GPU", 0) > 0
@@ -26,7 +26,7 @@ def size_trials(
     workers: int, gpus_per_worker: float | None, parallel: int | None, trials: int
 ) -> tuple[Workers, int]:
     """Each trial's workers, and the number of trials that run side by side."""
-    alone = cluster.size_workers(workers, gpus_per_worker, _has_cuda())
+    alone = capacity.size_workers(workers, gpus_per_worker, _has_cuda())
     total = ray.cluster_resources()
     room = int(total.get("CPU", 0)) // workers
     if alone.gpus:
@@ -40,7 +40,7 @@ def size_trials(
     if cluster.is_on_loopback():
         parallel = min(parallel, room)
     parallel = max(1, min(parallel, trials))
-    cpus = min(alone.cpus, cluster.cpus_each(workers * parallel))
+    cpus = min(alone.cpus, capacity.cpus_each(workers * parallel))
     return replace(alone, cpus=cpus), parallel
 
 

@@ -80,6 +80,23 @@ def test_results_are_those_of_match(many, key_points, gated_folder, tmp_path):
     pd.testing.assert_frame_equal(again.key_points, expected.key_points)
 
 
+def test_by_sentence_it_counts_austin_as_match_and_summarize_do(public_data, tmp_path):
+    answers = public_data / "austin/comments.csv"
+    given = pd.read_csv(public_data / "austin/ibm_key_points.csv")[["key_point_id", "key_point"]]
+    results = [
+        batch(answers, given, "overlap", out=tmp_path, sentences=True, threshold=0.7, top_k=1),
+        kpa_ray.match(answers, given, "overlap", sentences=True, threshold=0.7),
+        kpa_ray.summarize(answers, given, "overlap", threshold=0.7),
+    ]
+    first, *others = (
+        result.key_points.set_index("key_point_id")[["count", "share"]].sort_index()
+        for result in results
+    )
+    assert first["count"].sum() > 500
+    for other in others:
+        pd.testing.assert_frame_equal(first, other, check_dtype=False)
+
+
 def test_top_k_as_csv_from_s3_to_s3(s3, many, key_points):
     table = many(200).drop(columns="arg_id").assign(note="=1+1")
     s3.put("in/a.csv", table[:150].to_csv(index=False).encode())

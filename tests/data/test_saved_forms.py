@@ -59,6 +59,9 @@ def workbook(path, **sheets):
         ("a.csv", f'ResponseId,Q1,Q2\nResponse ID,"{QUESTION}",Year\n{IMPORT_IDS}\n{ROWS}'),
         ("a.csv", f"ResponseId,Q1,Q2\nResponse ID,Comments,Year\n{ROWS}"),
         ("a.csv", f'id,"{QUESTION}",year\n,Open-Ended Response,Response\n{ROWS}'),
+        ("a.csv", f"Resident survey, March 2024\nn,text,year\n{ROWS}"),
+        ("a.csv", f"Resident survey,Exported 2024\nid,text,year\n{ROWS}"),
+        ("a.txt", "".join(f"{n}.\t{text}\n" for n, text in enumerate(TEXTS, 1))),
         ("a.json", json.dumps(TEXTS)),
         ("a.json", json.dumps({"title": "Survey", "answers": FRAME.to_dict("records")})),
         ("a.json", json.dumps({"text": TEXTS}).encode("utf-16")),
@@ -89,6 +92,12 @@ def test_a_guess_is_announced_and_a_question_can_be_named_either_way(write, capl
         ("a.csv", "Q1,Q2\nFar too dear,Far too slow\n", "'Q1', 'Q2'.*--argument-column"),
         ("a.csv", "text\nnaïve café\n".encode() + b"caf\xe9", "line 3 is not text in UTF-8"),
         ("a.csv", b"text\n" + bytes(range(0xE0, 0xF0)), "Save it as UTF-8"),
+        ("a.csv", ROWS, "seems to have no header"),
+        (
+            "a.csv",
+            "Why?,Comments\nIt is too dear,thanks\n",
+            "'Why.', 'Comments'.*--argument-column",
+        ),
         ("a.csv", b"PK\x03\x04", "is not text"),
         ("a.csv", "text\n" + "x" * (limits.CELL_CHARACTERS + 1), "line 2 has 2,000,001 characters"),
         ("a.json", "[" * 101 + "]" * 101, "nested more than 100"),
@@ -103,6 +112,24 @@ def test_a_guess_is_announced_and_a_question_can_be_named_either_way(write, capl
 def test_doubtful_files(write, name, content, message):
     with pytest.raises(KpaError, match=f"{name}.*{message}"):
         read(write(name, content))
+
+
+def test_one_column_with_a_comma_in_every_line(write):
+    lines = ["What do you like, and why?", "The parks, they are green", "Buses, they are cheap"]
+    assert read(write("a.csv", "\n".join(lines))) == [("1", lines[1]), ("2", lines[2])]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "warning"),
+    [
+        ("a.csv", 'id,text\n1,"Traffic\n2,Rent\n3,Holes of 12"\n4,Parks', "line 2 opens a quote"),
+        ("a.csv", 'id,text\n1,"Traffic\nRent, parks\nand more"', None),
+        ("a.json", '{"data": ["Traffic"], "tags": [{"text": "2024"}]}', "reading 'tags'"),
+    ],
+)
+def test_valid_files_that_may_not_be_meant_so(write, caplog, name, content, warning):
+    read(write(name, content))
+    assert warning in caplog.text if warning else not caplog.text
 
 
 def test_sheets(tmp_path, caplog):

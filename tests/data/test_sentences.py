@@ -25,6 +25,8 @@ from kpa_ray.data.sentences import is_placeholder, sentence_spans
                 "Services (water, roads, power) are good",
                 "Rents rose by 1,200,000",
                 "See www.Example.Org or write to Jo.Doe@example.org",
+                "No more bars, condos, or hotels",
+                "Tax is fine, however, rent is not",
                 "42",
             )
         ),

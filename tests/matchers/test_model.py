@@ -35,6 +35,7 @@ def test_an_unknown_model(name):
     [
         ({"format_version": 2, "kind": "new"}, "format version 2.*up to version 1. Upgrade"),
         ({"format_version": None}, "no format_version"),
+        ({"files": {}}, "no checksum for bi-encoder/kpa.json"),
         ({"kind": "oracle"}, "oracle"),
         ({"threshold": 7}, "threshold is '7'"),
         ({"members": ["../elsewhere"]}, "members.0"),

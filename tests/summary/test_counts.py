@@ -112,6 +112,33 @@ def test_a_codebook_with_descriptions_and_a_catch_all(summarize):
     assert summary.matches.query("key_point_id == '1'")["arg_id"].tolist() == ["a5"]
 
 
+@pytest.mark.parametrize(
+    ("book", "expected"),
+    [
+        ({"code": ["T", "X"], "label": ["Terrible traffic", "Other"]}, {"T": 3, "X": 2}),
+        ({"code": ["Traffic", "Other"], "description": ["it is terrible", ""]}, {"1": 3, "2": 2}),
+    ],
+)
+def test_a_column_of_codes_holds_ids_or_labels(summarize, book, expected):
+    assert counts(summarize(given=pd.DataFrame(book))) == expected
+
+
+def test_match_says_that_it_leaves_descriptions_unread(key_points, caplog):
+    kpa_ray.match(["Traffic"], key_points.assign(description="x"), "overlap")
+    assert "only `summarize` reads 'description'" in caplog.text
+
+
+def test_questions_of_one_wording_stay_apart(summarize, write):
+    header = "ResponseId,Q1,Q2\nResponse ID,Why?,Why?\n"
+    summary = summarize(write("a.csv", header + "1,Our buses are late,The rents are high"))
+    assert summary.matches["topic"].tolist() == ["Why? (Q1)", "Why? (Q2)"]
+
+
+def test_a_topic_is_not_taken_from_the_key_points_silently(summarize, key_points, caplog):
+    summarize(given=key_points.assign(topic=["A", "B", "B"]))
+    assert "each is counted under every topic of the key points: 'A', 'B'" in caplog.text
+
+
 def test_a_family_counts_an_answer_once(summarize, key_points):
     summary = summarize(given=key_points.assign(parent_id=["bus", "traffic", ""]))
     assert list(counts(summary, "family_count").items()) == [
@@ -162,6 +189,7 @@ def test_chance_alone_marks_nothing(summarize):
         ({"threshold": 1.5}, "--threshold is 1.5"),
         ({"discover": 0}, "--discover is '0'"),
         ({"arguments": ["-", "No comment."]}, "has no answers"),
+        ({"given": pd.DataFrame([[*"abc"]], columns=["key_point", "n", "n"])}, "two columns"),
         ({"given": ["", " "]}, "has no key points"),
         ({"arguments": pd.DataFrame({"text": "a b", "n": range(101)}), "by": "n"}, "101 groups"),
         ({"given": pd.DataFrame({"key_point": ["a"], "parent_id": "7"})}, "row 1.*'7', which no"),

@@ -71,6 +71,20 @@ def test_contacts_are_masked_in_every_file(summarize, tmp_path):
     assert not any(part in written for part in ("555-0143", "555 0199", "jo.doe", "example.org"))
 
 
+@pytest.mark.parametrize(
+    ("given", "shown"), [("jo@example.org", "1"), ("1184230957", "1184230957")]
+)
+def test_a_contact_does_not_serve_as_an_id(summarize, given, shown):
+    answers = pd.DataFrame({"id": [given], "text": "Terrible traffic"})
+    assert summarize(answers).matches["arg_id"].item() == shown
+
+
+def test_odd_names_and_bytes_are_written(summarize, key_points, tmp_path):
+    key_points["self"] = "x"
+    out = summarize(given=key_points, topic="caf\udce9", out=tmp_path / "o").folder
+    assert pd.read_csv(out / "key_points.csv").loc[0, ["topic", "self"]].tolist() == ["caf?", "x"]
+
+
 def test_without_quotes_no_file_has_an_answer(summarize, tmp_path):
     with_quotes, without = (
         everything_in(summarize(quotes=quotes, out=tmp_path / str(quotes)).folder)
@@ -85,6 +99,7 @@ def test_without_quotes_no_file_has_an_answer(summarize, tmp_path):
     [
         *("a.b+c@mail.example.co.uk", "JO@EXAMPLE.COM", "jo (at) example.com", "5125550143"),
         *("+44 20 7946 0958", "1-800-555-0143", "512.555.0143", "07700 900123", "555-0143"),
+        *("0412 - 345 678", "512\u2014555\u20140143"),
     ],
 )
 def test_a_contact_is_masked(contact):
@@ -95,7 +110,7 @@ def test_a_contact_is_masked(contact):
 
 @pytest.mark.parametrize(
     "text",
-    ["$1,200,000 in 2015-2016", "Call 311 or 911", "On 03/04/2016", "Zip 78704", "500-1000 cars"],
+    ["$1,200,000 in 2015-2016", "Call 311 or 911", "On 03/04/2016", "Zip 78704", "250-1000 cars"],
 )
 def test_other_numbers_stay(text):
     assert mask(text) == text
@@ -136,7 +151,8 @@ def test_corrected_matches_are_labels(summarize, key_points, tmp_path):
     path = summarize(out=tmp_path / "out").folder / "matches.csv"
     corrected = pd.read_csv(path).astype({"match": str})
     corrected.loc[corrected["key_point_id"] == "bus", "match"] = "no"
-    corrected.to_csv(path, index=False)
+    added = {"match": "yes", "key_point": "High rents", "argument": "My flat is dear"}
+    pd.concat([corrected, pd.DataFrame([added])]).to_csv(path, index=False)
     split = read_labelled_table(path, Coding(), Columns())
     arguments, points = split.pairing.arguments, split.pairing.key_points
     assert {
@@ -145,5 +161,6 @@ def test_corrected_matches_are_labels(summarize, key_points, tmp_path):
         ("Traffic is terrible.", "traffic"),
         ("Traffic is terrible", "traffic"),
         ("Rents are high.", "rent"),
+        ("My flat is dear", "rent"),
     }
-    assert len(split.labels) == 4 * 3
+    assert len(split.labels) == 5 * 3
