@@ -15,14 +15,16 @@ _FLAWS = [
     (re.compile(pattern), factor)
     for pattern, factor in [
         # It leans on what came before.
+        (r"^\W*(?:it|its|this|that|these|those|they|their|he|she|his|her|which)\b", 0.3),
         (
-            r"^\W*(?:it|its|this|that|these|those|they|their|he|she|his|her|and|but|or|so|also"
-            r"|because|which|then|however|otherwise|instead|especially|plus|yet|even|not|now|like"
-            r"|such|as|for example|in addition|second(?:ly)?|third(?:ly)?|finally|yes)\b",
+            r"^\W*(?:and|but|or|so|also|because|then|however|otherwise|instead|especially|plus|yet"
+            r"|even|not|now|like|such|as|for example|in addition|second(?:ly)?|third(?:ly)?|finally"
+            r"|yes)\b",
             0.6,
         ),
         (r"\b(?:it|this|that|these|those|them|here|there|too|also|either)\W*$", 0.85),
         # It breaks off.
+        (r"[/,:-]$", 0.8),
         (r"\b(?:the|an?|and|or|to|of|with|is|are|etc)\W*$", 0.6),
         # It is about the writer, or asks, or is mere courtesy.
         (r"\b(?:i|my|me|mine)\b", 0.92),

@@ -33,12 +33,12 @@ class Offer:
         return self.weights * (self.cover.sum(axis=1) + 1) ** -_CROWDING
 
     def worth(self, chosen: list[int], least: float) -> np.ndarray:
-        """What each column would add to the chosen ones; 0 if that is not `least` sentences."""
+        """What each column would add, by its merit; 0 unless that is over `least` sentences."""
         covered = self.cover[:, chosen].max(axis=1, initial=0, keepdims=True)
-        added = np.maximum(self.cover - covered, 0)
+        added = np.maximum(self.cover - covered, 0) * self.merits
         is_useful = (self.weights @ added > least) & ~self.repeats[chosen].any(axis=0)
         is_useful[chosen] = False
-        return np.where(is_useful, self._uncrowded @ added * self.merits, 0)
+        return np.where(is_useful, self._uncrowded @ added, 0)
 
 
 def choose(offer: Offer, number: int | None, answers: int) -> list[int]:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from kpa_ray.data.text import normalise
+from kpa_ray.data.text import WORD, normalise
 from kpa_ray.pages import write_page
 from kpa_ray.summary.comparison import LEAST_GROUP
 from kpa_ray.summary.contacts import Masked, mask
@@ -115,7 +115,8 @@ class Section:
         distinct: dict[str, Hit] = {}
         for hit in hits:
             text = topic.answers[hit.answer].entry.text
-            distinct.setdefault(normalise(text[slice(*hit.sentence)] or text), hit)
+            words = WORD.findall(normalise(text[slice(*hit.sentence)] or text))
+            distinct.setdefault(" ".join(words), hit)
         shown = list(distinct.values())
         return Bar(
             position,

@@ -38,6 +38,13 @@ def test_each_theme_is_found_once_and_names_its_answer(fast_model):
         assert row.key_point in ANSWERS[int(row.source_id) - 1]
 
 
+def test_a_vague_sentence_is_not_listed_for_what_it_happens_to_cover():
+    cover = np.array([[1, 0]] * 20 + [[0, 1]] * 4)
+    merits = np.array([merit("Rents are too high."), merit("This is a big issue.")])
+    offer = Offer(cover, np.ones(24), merits, np.zeros((2, 2), dtype=bool), given=0)
+    assert choose(offer, None, 24) == [0]
+
+
 def test_the_order_of_the_rows_does_not_matter(fast_model):
     first, second = (kpa_ray.summarize(a, model=fast_model) for a in (ANSWERS, ANSWERS[::-1]))
     columns = ["key_point_id", "key_point", "count"]
