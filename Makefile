@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 SAMPLE := kpa_ray/bundled/sample
 
-.PHONY: install demo test drills cluster-drills lint behaviour load-test
+.PHONY: install demo test test-installation drills cluster-drills lint behaviour load-test speed
 
 install: $(INSTALLED)
 
@@ -20,6 +20,9 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest $(ARGS)
 
+test-installation: $(INSTALLED)
+	$(BIN)/pytest -m installation $(ARGS)
+
 drills: $(INSTALLED)
 	$(BIN)/pytest -m drill $(ARGS)
 
@@ -31,6 +34,11 @@ behaviour: $(INSTALLED)
 
 load-test: $(INSTALLED)
 	$(BIN)/python benchmarks/serving.py $(ARGS)
+
+# The peers are kept apart from the product's own environment.
+speed: $(INSTALLED)
+	test -d $(VENV)/peers || $(BIN)/python -m pip install --no-deps --target $(VENV)/peers -r benchmarks/speed/peers.txt
+	PYTHONPATH=$(VENV)/peers $(BIN)/python -m benchmarks.speed $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -90,5 +90,5 @@ def test_paths_may_start_at_home(tmp_path, monkeypatch, write):
 def test_the_example_in_the_manual():
     page = (Path(__file__).parents[1] / "docs" / "python.md").read_text("utf-8")
     names = {}
-    exec(page.split("```python")[1].split("```")[0], names)
+    exec(page.split("```python quick")[1].split("```")[0], names)
     assert names["result"].pairs["match"].tolist() == [True, False, False, True]

@@ -20,6 +20,10 @@ _CLOSE_ENOUGH = 0.03
 _AUSTIN_ANSWERS = 100
 # A run of a few seconds is at the mercy of the machine's other work.
 _SHORT_RUNS = 5
+_HEADER = (
+    "| Input | Model | Format | Arguments/s | Memory, MB | Strict mAP | Share of peak |\n"
+    "|---|---|---|---|---|---|---|"
+)
 
 
 @dataclass(frozen=True)
@@ -120,13 +124,13 @@ def main() -> None:
         f"{capabilities.get('cpu_name')}, {torch.get_num_threads()} threads. Peak G operations/s:"
     )
     print(", ".join(f"{dtype} {peak / 1e9:.0f}" for dtype, peak in peaks.items()), end="\n\n")
-    print("| Input | Model | Format | Arguments/s | Memory, MB | Strict mAP | Share of peak |")
-    print("|---|---|---|---|---|---|---|", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options.data / "argkp2021", options.data / "austin", Path(scratch), peaks)
         parts = dict(zip(_PARTS, (cross_encoders, bi_encoders, training_steps), strict=True))
-        lines = [line for name in options.only for line in parts[name](bench)]
-    print("", *lines, sep="\n")
+        for name in options.only:
+            if name != "training":
+                print(_HEADER, flush=True)
+            print("", *parts[name](bench), "", sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,9 @@ def export_onnx(folder: Path) -> None:
         dynamic_axes={name: {0: "batch", 1: "length"} for name in _INPUTS},
         dynamo=False,
     )
-    optimize_model(str(folder / "plain.onnx")).save_model_to_file(str(folder / "fp32.onnx"))
+    sizes = network.config.num_attention_heads, network.config.hidden_size
+    fused = optimize_model(str(folder / "plain.onnx"), "bert", *sizes)
+    fused.save_model_to_file(str(folder / "fp32.onnx"))
     quantize_dynamic(
         folder / "fp32.onnx",
         folder / "int8.onnx",

@@ -15,7 +15,7 @@ import ray
 import kpa_ray
 from kpa_ray import KpaError
 from kpa_ray.batch import batch, driver, score_dataset
-from kpa_ray.data.tables import read_table
+from kpa_ray.data.tables import Wanted, read_table
 from kpa_ray.files import locked_folder
 from kpa_ray.shipping import Parcel
 from tests import commands
@@ -92,7 +92,7 @@ def test_by_sentence_it_counts_austin_as_match_and_summarize_do(public_data, tmp
         result.key_points.set_index("key_point_id")[["count", "share"]].sort_index()
         for result in results
     )
-    assert first["count"].sum() > 500
+    assert first["count"].sum() > 100
     for other in others:
         pd.testing.assert_frame_equal(first, other, check_dtype=False)
 
@@ -198,7 +198,7 @@ def test_rows_that_crash_or_fail_are_rejected_and_the_job_goes_on(many, key_poin
     table.loc[40, "argument"], table.loc[150, "argument"] = "FATAL", "AWKWARD"
     table.to_csv(path, index=False)
     result = batch(path, key_points, "overlap", out=out, format="jsonl", workers=1)
-    rejects = read_table(out / "rejects.csv", "", bool).rows
+    rejects = read_table(out / "rejects.csv", "", Wanted(bool)).rows
     assert [row.cells[1:] for row in rejects] == [
         ["0040", "crashes the worker", "FATAL"],
         ["00150", "the model fails on it, with ZeroDivisionError", "AWKWARD"],

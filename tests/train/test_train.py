@@ -124,6 +124,7 @@ def test_a_killed_worker_is_replaced_and_training_resumes(two_workers, settings,
     assert copy.name.endswith(kpa_ray.load(copy).fingerprint)
 
 
+@pytest.mark.drill
 def test_one_run_builds_a_gated_ensemble(tiny_bert, tiny_roberta, sample, tmp_path):
     shared = {"batch_size": 32, "lora_rank": 2, "frozen_layers": 1, "opposite_side": True}
     shared |= {"joined_arguments": 0.1, "short_texts": 0.1, "off_topic": 0.1, "listwise_weight": 1}
@@ -143,6 +144,7 @@ def test_one_run_builds_a_gated_ensemble(tiny_bert, tiny_roberta, sample, tmp_pa
         assert str(tiny_bert.parent) not in path.read_text("utf-8")
 
 
+@pytest.mark.drill
 def test_divergence_ends_the_run_at_once_and_leaves_nothing(tiny_bert, sample, tmp_path):
     events, free_gpus = [], []
 

@@ -1,0 +1,60 @@
+"""What earlier releases wrote still opens. The folders in stored/ are never written anew."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import kpa_ray
+from kpa_ray.batch import batch
+from kpa_ray.tune import tune
+
+ARGUMENTS = ["Cars make the centre loud and dirty", "Shops would lose their customers"]
+KEY_POINTS = ["Cars pollute the air", "Business will suffer"]
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(Path(__file__).parent / "stored/version-1", tmp_path / "stored")
+
+
+def scores(model, **options):
+    return kpa_ray.match(ARGUMENTS, KEY_POINTS, model, **options).pairs["score"].tolist()
+
+
+def test_a_model_with_whole_weights_and_a_gate(stored):
+    model = kpa_ray.load(stored / "model")
+    assert (model.fingerprint, model.threshold) == ("f3b3db56c30d", 0.2)
+    assert scores(model) == pytest.approx([0.5002, 0.1495, 0.2248, 0.2306], abs=1e-3)
+    assert scores(model, topic="Ban cars") == pytest.approx(
+        [0.2201, 0.2362, 0.2225, 0.2345], abs=1e-3
+    )
+
+
+def test_a_changed_weight_is_noticed(stored):
+    path = stored / "model/cross/model.safetensors"
+    content = path.read_bytes()
+    path.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
+    with pytest.raises(kpa_ray.KpaError, match=r"model\.safetensors is damaged"):
+        kpa_ray.load(stored / "model")
+
+
+@pytest.mark.usefixtures("shared_ray")
+def test_a_search_and_its_adapter(stored, load_in_fp32):
+    tuned = tune(out=stored / "search", resume=True, gpus_per_worker=0)
+    assert [(trial.state, round(trial.value, 3)) for trial in tuned.trials] == [("finished", 0.814)]
+    assert scores(load_in_fp32(tuned.best.folder)) == pytest.approx(
+        [0.9334, 0.0088, 0.0054, 0.9561], abs=1e-3
+    )
+
+
+@pytest.mark.usefixtures("shared_ray")
+def test_an_unfinished_batch_job(stored):
+    tables, out = (stored / "arguments.csv", stored / "key_points.csv"), stored / "batch"
+    done = {path: path.stat().st_mtime_ns for path in out.glob("pairs/*")}
+    result = batch(*tables, "overlap", out=out, resume=True, workers=1, gpus_per_worker=0)
+    expected = kpa_ray.match(*tables, "overlap")
+    pd.testing.assert_frame_equal(pd.read_parquet(out / "pairs"), expected.pairs, check_dtype=False)
+    pd.testing.assert_frame_equal(result.key_points, expected.key_points)
+    assert done and done == {path: path.stat().st_mtime_ns for path in done}
