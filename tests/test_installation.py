@@ -55,7 +55,7 @@ def home(wheel, tmp_path_factory):
     folder = tmp_path_factory.mktemp("home")
     run(sys.executable, "-m", "venv", "env", cwd=folder)
     constraints = "--constraint", ROOT / "constraints.txt"
-    run("env/bin/pip", "install", "--no-compile", *constraints, wheel, cwd=folder)
+    run("env/bin/pip", "install", *constraints, wheel, cwd=folder)
     run("env/bin/kpa-ray", "data", "sample", "sample", cwd=folder)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)

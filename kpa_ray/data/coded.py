@@ -42,7 +42,7 @@ _NUMBERED_CODE = re.compile(r"(key[\s_-]*point|code|theme)[\s_-]*\d+", re.IGNORE
 _DISTINCT_SHARE = 0.9
 # The columns that mark the matches.csv of a summary.
 _REVIEWED = "arg_id", "score", "sentence", "match", "key_point", "argument"
-_PAIR_LABELS = LABELS | dict.fromkeys(["-1", "-1.0"])
+_PAIR_LABELS = LABELS | dict.fromkeys(["-1", "-1.0", "\u22121"])
 
 
 @dataclass(frozen=True)
