@@ -13,6 +13,8 @@ Product = Callable[[Tensor], Tensor]
 
 # A short format gains nothing on a narrower layer, and int8 cannot be fitted to fewer rows.
 _LEAST_WIDTH, _LEAST_SAMPLE = 256, 64
+# Without VNNI, rounding a narrower layer's input costs more than int8 then saves.
+_LEAST_WIDTH_WITHOUT_VNNI = 512
 # Of a product's spread. Sound layers stay far below it.
 _MOST_ERROR = 0.05
 
@@ -32,7 +34,11 @@ def scoring_dtype(device: torch.device, may_use_int8: bool) -> torch.dtype:
 
 def cpu_has_bf16() -> bool:
     """Elsewhere it is emulated, and several times slower than fp32."""
-    return any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+    return _cpu_has("avx512_bf16", "amx_bf16")
+
+
+def _cpu_has(*features: str) -> bool:
+    return any(map(torch.cpu.get_capabilities().get, features))
 
 
 class Linear:
@@ -58,7 +64,8 @@ def best_product(weight: Tensor, bias: Tensor, sample: Tensor, dtype: torch.dtyp
     if weight.is_cpu and width < _LEAST_WIDTH:
         dtype = torch.float32
     if dtype == torch.int8:
-        if not width % BLOCK and len(sample) >= _LEAST_SAMPLE:
+        pays = min(weight.shape) >= _LEAST_WIDTH_WITHOUT_VNNI or _cpu_has("avx512_vnni", "avx_vnni")
+        if pays and not width % BLOCK and len(sample) >= _LEAST_SAMPLE:
             product = Int8Product(weight, bias, sample)
             rows = sample[:: len(sample) // _LEAST_SAMPLE]
             exact = nn.functional.linear(rows, weight, bias)

@@ -8,7 +8,7 @@ from kpa_ray.summary.contacts import mask
 
 _BEST_WORDS = 4, 9
 _MOST_WORDS = 40
-_PER_WORD_MORE, _PER_WORD_FEWER = 0.99, 0.88
+_PER_WORD_MORE, _PER_WORD_FEWER = 0.995, 0.88
 
 # Each of these multiplies the merit of a sentence in which it is found.
 _FLAWS = [

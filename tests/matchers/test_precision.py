@@ -21,12 +21,12 @@ needs_bf16 = pytest.mark.skipif(not cpu_has_bf16(), reason="needs bf16 instructi
 def layer_and_rows():
     """As in a transformer, a few channels and a few tokens are far larger than the rest."""
     torch.manual_seed(0)
-    rows = torch.randn(400, 256)
+    rows = torch.randn(400, 512)
     rows[:, 7] = 60 + 15 * rows[:, 7]
     rows[::40] *= 20
-    weight = torch.randn(96, 256) / 16
+    weight = torch.randn(512, 512) / 23
     weight[:, 7] /= 20
-    return weight, torch.randn(96), rows
+    return weight, torch.randn(512), rows
 
 
 def largest_error(dtype):
@@ -60,7 +60,7 @@ def test_int8_does_not_overflow_on_a_processor_without_vnni():
 def test_a_row_in_int8_is_the_same_whatever_is_beside_it():
     weight, bias, rows = layer_and_rows()
     product = Int8Product(weight, bias, rows)
-    beside_extremes = torch.cat([rows[:3] * 1e4, torch.zeros(2, 256), rows[5:8]])
+    beside_extremes = torch.cat([rows[:3] * 1e4, torch.zeros(2, 512), rows[5:8]])
     assert torch.equal(product(beside_extremes)[5:], product(rows)[5:8])
     assert product(beside_extremes).isfinite().all()
 
