@@ -11,13 +11,14 @@ from benchmarks.runner import alone
 from benchmarks.speed import peers, product, training
 from benchmarks.speed.work import Result, Work, argkp_work, austin_work
 from kpa_ray import bundled
-from kpa_ray.matchers.linear import cpu_has_bf16, scoring_dtype
+from kpa_ray.matchers.linear import cpu_has_bf16, int8_pays, scoring_dtype
 from kpa_ray.matchers.plain import export
 
 _PARTS = "cross-encoder", "fast", "training"
 _INSTALLED = "sentence-transformers", "float32"
 _CLOSE_ENOUGH = 0.03
 _AUSTIN_ANSWERS = 100
+_MINILM_WIDTH = 384
 # A run of a few seconds is at the mercy of the machine's other work.
 _SHORT_RUNS = 5
 _HEADER = (
@@ -85,9 +86,10 @@ def bi_encoders(bench: Bench) -> list[str]:
     folder = bench.scratch / "minilm"
     alone(partial(export, "fast", folder))
     ratios = []
+    own_dtype = _dtype() if int8_pays(_MINILM_WIDTH) else "float32"
     for work in argkp_work(bench.argkp, "test"), austin_work(bench.austin):
         runs = _SHORT_RUNS if work.split else 1
-        own = bench.time("`fast`", _dtype(), work, partial(product.score, "fast"), runs)
+        own = bench.time("`fast`", own_dtype, work, partial(product.score, "fast"), runs)
         name = "MiniLM, sentence-transformers"
         results = {
             dtype: bench.time(name, dtype, work, partial(peers.bi_encoder, dtype, folder), runs)

@@ -37,6 +37,10 @@ def cpu_has_bf16() -> bool:
     return _cpu_has("avx512_bf16", "amx_bf16")
 
 
+def int8_pays(width: int) -> bool:
+    return width >= _LEAST_WIDTH_WITHOUT_VNNI or _cpu_has("avx512_vnni", "avx_vnni")
+
+
 def _cpu_has(*features: str) -> bool:
     return any(map(torch.cpu.get_capabilities().get, features))
 
@@ -64,8 +68,7 @@ def best_product(weight: Tensor, bias: Tensor, sample: Tensor, dtype: torch.dtyp
     if weight.is_cpu and width < _LEAST_WIDTH:
         dtype = torch.float32
     if dtype == torch.int8:
-        pays = min(weight.shape) >= _LEAST_WIDTH_WITHOUT_VNNI or _cpu_has("avx512_vnni", "avx_vnni")
-        if pays and not width % BLOCK and len(sample) >= _LEAST_SAMPLE:
+        if int8_pays(min(weight.shape)) and not width % BLOCK and len(sample) >= _LEAST_SAMPLE:
             product = Int8Product(weight, bias, sample)
             rows = sample[:: len(sample) // _LEAST_SAMPLE]
             exact = nn.functional.linear(rows, weight, bias)
