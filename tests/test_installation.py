@@ -32,14 +32,11 @@ def run(*command, cwd):
 def source(tmp_path_factory):
     """A repository with the checkout's files as they are now, committed or not."""
     folder = tmp_path_factory.mktemp("source")
-    names = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
-    for name in names.split("\0"):
-        if (ROOT / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name)
     git = "git", "-c", "user.name=test", "-c", "user.email=test@example.org"
-    for step in ("init",), ("add", "--all"), ("commit", "--message", "All"):
-        run(*git, *step, cwd=folder)
+    run(*git, "init", cwd=folder)
+    run(*git, "--git-dir", folder / ".git", "--work-tree", ROOT, "add", "--all", cwd=ROOT)
+    run(*git, "commit", "--message", "All", cwd=folder)
+    run(*git, "reset", "--hard", cwd=folder)
     return folder
 
 
