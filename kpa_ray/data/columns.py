@@ -81,7 +81,7 @@ def find_column(table: Table, names: Sequence[str], ignore: Sequence[str] = ()) 
         )
         exact = [index for index in found if table.header[index] == name]
         if len(exact or found) > 1:
-            raise KpaError(f"{table.source} has two columns called {quoted(name)}. Rename one.")
+            raise repeated_column(table, name)
         if found:
             return (exact or found)[0]
     return None
@@ -110,10 +110,10 @@ def text_columns(table: Table, role: str, columns: Columns, several: bool = Fals
             _announce_only_column(table, role)
             return [0]
         named = _positions(table.header, LAST_RESORTS.get(role, ()), columns.ignore)[:1]
-    if named and role == "argument" and not columns.argument:
+    asked = {at for at in range(len(table.header)) if "?" in table.question(at)}
+    if named and asked and role == "argument" and not columns.argument:
         # "Comments" may be only the last box of a survey.
-        asked = (at for at in _prose_columns(table, columns) if "?" in table.question(at))
-        named = sorted({*named, *asked})
+        named = sorted({*named, *asked.intersection(_prose_columns(table, columns))})
     found = named or ([] if getattr(columns, role) else _prose_columns(table, columns))
     if not found:
         remedy = f"Name the one that holds the text with {flag(role)}."
@@ -194,6 +194,10 @@ def check_topic_and_stance(tables: Sequence[Table], columns: Columns) -> None:
 def missing_column(table: Table, name: str, remedy: str) -> KpaError:
     found = listed((quoted(column) for column in table.header), 12) or "none"
     return KpaError(f"{table.source} has no column {quoted(name)}. It has: {found}. {remedy}")
+
+
+def repeated_column(table: Table, name: str) -> KpaError:
+    return KpaError(f"{table.source} has two columns called {quoted(name)}. Rename one.")
 
 
 def _positions(header: Sequence[str], names: Sequence[str], skip: Sequence[str] = ()) -> list[int]:

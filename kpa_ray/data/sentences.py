@@ -102,10 +102,11 @@ def _items(text: str, span: Span) -> list[Span]:
     cuts = [edge for found in _ITEM_BOUNDARY.finditer(text, *span) for edge in found.span()]
     edges = [span[0], *cuts, span[1]]
     items = list(zip(edges[::2], edges[1::2], strict=True))
+    if len(items) < _LEAST_ITEMS:
+        return [span]
     words = [text[slice(*item)].casefold().split() for item in items]
     is_list = (
-        len(items) >= _LEAST_ITEMS
-        and "(" not in text[slice(*span)]
+        "(" not in text[slice(*span)]
         and all(_LETTER.match(text, *item) for item in items)
         and all(len(each) <= _MOST_ITEM_WORDS and each[0] not in _LINKS for each in words)
         # In "no more bars, condos, or hotels", a bare noun would lose its "no".

@@ -14,6 +14,7 @@ from kpa_ray.data.columns import (
     find_id_column,
     has_column,
     names_for,
+    repeated_column,
 )
 from kpa_ray.data.entries import DESCRIPTIONS, Entry, Layout, table_entries
 from kpa_ray.data.rows import Row
@@ -76,7 +77,7 @@ def read_codebook(table: Table, columns: Columns) -> list[KeyPoint]:
     ]
     for name, times in Counter(table.header[at] for at in others).items():
         if times > 1:
-            raise KpaError(f"{table.source} has two columns called {quoted(name)}. Rename one.")
+            raise repeated_column(table, name)
     key_points = []
     for row, entry in zip(table.rows, table_entries(table, "key_point", columns), strict=True):
         description, parent, source = ("" if at is None else row.cells[at].strip() for at in own)

@@ -34,11 +34,14 @@ def by_topic(
     theirs = {k.entry.topic_key: k.entry.topic for k in reversed(key_points) if k.entry.topic}
     if theirs and not any(answer.entry.topic for answer in answers):
         names = dict.fromkeys(theirs[k.entry.topic_key] for k in key_points if k.entry.topic)
-        logger.warning(
-            "The answers have no topic, so %s. If that is wrong, pass --topic.",
-            f"each is counted under every topic of the key points: {listed(map(quoted, names))}"
+        fate = (
+            "each is counted under every topic of the key points:"
             if len(names) > 1
-            else f"they take that of the key points, {listed(map(quoted, names))}",
+            else "they take that of the key points,"
+        )
+        logger.warning(
+            "The answers have no topic, so %s %s. If that is wrong, pass --topic.",
+            *(fate, listed(map(quoted, names))),
         )
         answers = [replace(a, entry=replace(a.entry, topic=n)) for n in names for a in answers]
     questions: dict[str, Question] = {}
