@@ -4,6 +4,7 @@ import io
 import json
 import os
 import shutil
+import time
 from contextlib import suppress
 from datetime import date
 
@@ -14,7 +15,7 @@ import ray
 
 import kpa_ray
 from kpa_ray import KpaError
-from kpa_ray.batch import batch, driver, score_dataset
+from kpa_ray.batch import batch, driver, pipeline, score_dataset
 from kpa_ray.data.tables import Wanted, read_table
 from kpa_ray.files import locked_folder
 from kpa_ray.shipping import Parcel
@@ -244,24 +245,30 @@ def test_a_dataset_is_scored_between_other_steps(many, key_points):
         score_dataset(ray.data.from_items([{"a": 1, "b": 2}]), key_points, "overlap")
 
 
-def test_a_lost_node_leaves_each_argument_once(many, key_points, tmp_path):
-    private = tmp_path / "private"
+def test_a_lost_node_leaves_each_argument_once(many, key_points, tmp_path, monkeypatch):
+    private, holds_a_part = tmp_path / "private", tmp_path / "holds-a-part"
     private.mkdir()
-    table = many(15_000)
+    table = many(6_000)
     table.to_csv(private / "a.csv", index=False)
+
+    class InStep(Parcel):
+        """The second node dies with a part in hand, however quick the head's actors are."""
+
+        def load(self):
+            if not (private / "a.csv").exists():
+                holds_a_part.touch()
+                time.sleep(600)
+            while not holds_a_part.exists():
+                time.sleep(0.1)
+            return super().load()
+
+    monkeypatch.setattr(driver, "Parcel", InStep)
+    monkeypatch.setattr(pipeline, "_RESTART_SECONDS", 3)
     with second_node(tmp_path / "home", hidden=[private], cpus=1) as node:
-
-        def lose_the_node(done, total):
-            for actor in actors() if total and done and node.poll() is None else ():
-                # Once it has begun to score, it holds parts.
-                is_remote = node.pid in [parent.pid for parent in actor.parents()]
-                if is_remote and ".submit" in " ".join(actor.cmdline()):
-                    node.kill()
-
-        batch(
-            private / "a.csv", key_points, "overlap", out=private / "out", on_progress=lose_the_node
-        )
-        assert node.poll() is not None
+        lose_the_node = lambda done, total: done and total and node.kill()  # noqa: E731
+        options = {"out": private / "out", "workers": 3, "on_progress": lose_the_node}
+        batch(private / "a.csv", key_points, "overlap", **options)
+        assert node.poll() is not None and holds_a_part.exists()
     assert_same(pairs_in(private / "out"), kpa_ray.match(table, key_points, "overlap").pairs)
 
 
