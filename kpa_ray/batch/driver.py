@@ -21,7 +21,7 @@ from kpa_ray.batch.scorer import Task, check_top_k
 from kpa_ray.batch.survey import Survey, open_sources, survey
 from kpa_ray.batch.totals import Totals, bad_rows
 from kpa_ray.data.columns import Columns, wanted
-from kpa_ray.data.entries import Entry, TextSource, check_options, key_point_entries
+from kpa_ray.data.entries import Entry, TextSource, check_options, table_entries
 from kpa_ray.errors import KpaError, RunError, counted, listed, quoted
 from kpa_ray.files import StrPath, locked_folder
 from kpa_ray.shipping import Parcel
@@ -95,7 +95,7 @@ def batch(
         )
         sources, kept = open_sources(files, columns, topic, keep, typed=format == "parquet")
         check_options([*(source.table for source in sources), offer], columns, topic)
-        entries = key_point_entries(offer, columns, topic)
+        entries = table_entries(offer, "key_point", columns, topic)
         if place.local_path:
             stack.enter_context(locked_folder(place.local_path))
         output.check(resume, overwrite)
@@ -150,7 +150,7 @@ def _part_size(parcel: Parcel, key_points: list[Entry], top_k: int | None) -> tu
 
 
 def _describe(task: Task, found: Survey, topic: str | None, format: str) -> Job:
-    offer = [(entry.id, entry.text, entry.topic, entry.stance) for entry in task.key_points]
+    offer = [(entry.id, entry.wording, entry.topic, entry.stance) for entry in task.key_points]
     return Job(
         model=task.parcel.name,
         fingerprint=task.parcel.fingerprint,

@@ -73,10 +73,12 @@ class Cutter:
     most_rows: int
     pairs_per_row: int
 
-    def parts(self) -> Iterator[Part]:
+    def parts(self, warns: bool = False) -> Iterator[Part]:
         index = rows_before = 0
         for position, source in enumerate(self.sources):
-            records = read_records(source.file, source.table.header, source.wanted, self.is_header)
+            records = read_records(
+                source.file, source.table.header, source.wanted, self.is_header, warns
+            )
             numbered = enumerate(records, 1)
             while True:
                 part = Part(index, position)

@@ -18,10 +18,10 @@ import pyarrow.parquet
 
 from kpa_ray.batch.inputs import OTHER_FORMS, InputFile
 from kpa_ray.data.columns import CELLS_LOOKED_AT
-from kpa_ray.data.delimited import find_dialect, unescape_formula
+from kpa_ray.data.delimited import find_dialect, unescape_formula, warning_of_swallowed
 from kpa_ray.data.headers import IsHeader, split_at_header
 from kpa_ray.data.json_tables import parse_json_line
-from kpa_ray.data.rows import Row, cell_text, fit_cells
+from kpa_ray.data.rows import Nested, Row, cell_text, fit_cells
 from kpa_ray.data.tables import Table
 from kpa_ray.errors import BadRow, KpaError, first_line
 
@@ -78,7 +78,11 @@ def _own_header(file: InputFile, is_header: IsHeader) -> tuple[Table, list[pyarr
 
 
 def read_records(
-    file: InputFile, header: list[str], wanted: Collection[int], is_header: IsHeader
+    file: InputFile,
+    header: list[str],
+    wanted: Collection[int],
+    is_header: IsHeader,
+    warns: bool = False,
 ) -> Iterator[Record]:
     """Only the `wanted` columns are sure to be filled."""
     records: Iterator[Record]
@@ -87,7 +91,7 @@ def read_records(
     elif file.suffix == ".jsonl":
         records = _json_records(file, header, wanted)
     else:
-        head, rows = split_at_header(file.name, _delimited(file, is_header), is_header)
+        head, rows = split_at_header(file.name, _delimited(file, is_header, warns), is_header)
         records = (_checked(row, len(head.names)) for row in rows)
     partitions = {header.index(name): value for name, value in file.partitions.items()}
     for record in records:
@@ -125,13 +129,14 @@ def _checked(row: Row, width: int) -> Record:
     return Record(row.number, [",".join(row.cells)], fault)
 
 
-def _delimited(file: InputFile, is_header: IsHeader) -> Iterator[Row]:
+def _delimited(file: InputFile, is_header: IsHeader, warns: bool = False) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     with _text(file) as text:
         start, separator = find_dialect(text.read(_BUFFER_BYTES // 8), is_header)
     with _text(file) as text:
         text.read(start)
-        yield from _parsed(text, separator)
+        rows = _parsed(text, separator)
+        yield from warning_of_swallowed(file.name, rows, separator) if warns else rows
 
 
 def _parsed(text: Iterable[str], separator: str) -> Iterator[Row]:
@@ -194,7 +199,8 @@ def _json_records(file: InputFile, header: list[str], wanted: Collection[int]) -
             if isinstance(cells[at], dict | list):
                 # Parsed again, so that a nested value keeps its numbers, unless they are endless.
                 with suppress(ValueError):
-                    cells[at] = json.dumps(json.loads(line)[header[at]], ensure_ascii=False)
+                    value = json.loads(line)[header[at]]
+                    cells[at] = Nested(json.dumps(value, ensure_ascii=False))
         yield Record(number, cells)
 
 

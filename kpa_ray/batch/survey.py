@@ -88,7 +88,7 @@ def open_sources(
 def survey(cutter: Cutter, key_points: list[Entry], on_rows: Callable[[int], None]) -> Survey:
     notes, rows = _Notes(), 0
     digests: list[str] = []
-    for part in cutter.parts():
+    for part in cutter.parts(warns=True):
         notes.take(part, cutter.sources[part.source])
         if not digests:
             _check_keepable(cutter, part)

@@ -12,7 +12,6 @@ from kpa_ray.data.columns import (
     check_topic_and_stance,
     find_column,
     find_id_column,
-    find_text_column,
     flag,
     has_column,
     missing_column,
@@ -22,13 +21,11 @@ from kpa_ray.data.columns import (
 from kpa_ray.data.entries import (
     NO_STANCE,
     Entry,
-    read_stance,
+    Layout,
     read_texts,
-    shared_column,
 )
 from kpa_ray.data.labelled import LABELS, Pair, Split
 from kpa_ray.data.pairing import pair_up
-from kpa_ray.data.rows import cell_text
 from kpa_ray.data.tables import Table, TableSource
 from kpa_ray.data.text import normalise, tidy
 from kpa_ray.errors import KpaError, counted, quoted
@@ -101,7 +98,7 @@ def read_labelled_table(source: TableSource | Table, coding: Coding, columns: Co
     if label_at is None and coding.label_column:
         raise missing_column(table, coding.label_column, "Correct --label-column.")
     is_pairs = label_at is not None
-    answers = list(_answers(table, columns, cell_text(coding.topic), is_pairs))
+    answers = list(_answers(table, columns, coding.topic, is_pairs))
     arguments, key_points = _Register("argument"), _Register("key point")
     rows = [
         _Row(cells, each, arguments.add(each, by_stance=not each.id)) for cells, each in answers
@@ -191,37 +188,21 @@ def _pair_labels(
 
 
 def _answers(
-    table: Table, columns: Columns, topic: str, is_pairs: bool
+    table: Table, columns: Columns, topic: str | None, is_pairs: bool
 ) -> Iterator[tuple[list[str], Entry]]:
-    text_at = find_text_column(table, "argument", columns)
-    # In a table of pairs, a plain `id` numbers the rows.
-    id_at = find_id_column(table, "arg_id", columns, plain_id=not is_pairs)
-    topic_at, stance_at = (shared_column(table, role, columns) for role in ("topic", "stance"))
+    layout = Layout.of(table, "argument", columns, topic)
+    if is_pairs:  # where a plain `id` numbers the rows
+        layout = replace(layout, id_at=find_id_column(table, "arg_id", columns, plain_id=False))
     check_topic_and_stance([table], columns)
-    empty = [row for row in table.rows if not tidy(row.cells[text_at])]
+    empty = [row for row in table.rows if not tidy(row.cells[layout.text_at])]
     if empty:
         first = table.place(empty[0])
         logger.warning(
             "Skipped %s with no text. The first is %s.", counted(len(empty), "row"), first
         )
     for row in table.rows:
-        cells, place = row.cells, table.place(row)
-        if not tidy(cells[text_at]):
-            continue
-        if id_at is not None and not cells[id_at].strip():
-            raise KpaError(
-                f"{place} has no id. Give it one, or pass the column as --ignore-column."
-            )
-        yield (
-            cells,
-            Entry(
-                id="" if id_at is None else cells[id_at].strip(),
-                text=cells[text_at],
-                topic=(topic if topic_at is None else cells[topic_at]).strip(),
-                stance=NO_STANCE if stance_at is None else read_stance(cells[stance_at], place),
-                place=place,
-            ),
-        )
+        if tidy(row.cells[layout.text_at]):
+            yield row.cells, layout.entry(row.cells, "", table.place(row))
 
 
 def _refuse_unnamed_labels(table: Table, columns: Columns) -> None:

@@ -5,16 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
-from kpa_ray.data.columns import (
-    Columns,
-    find_column,
-    names_for,
-    wanted,
-)
-from kpa_ray.data.entries import (
-    Entry,
-    table_entries,
-)
+from kpa_ray.data.column_names import LAST_RESORTS
+from kpa_ray.data.columns import Columns, has_column, names_for, wanted
+from kpa_ray.data.entries import Entry, Layout, table_entries
 from kpa_ray.data.labelled import LABELS
 from kpa_ray.data.tables import TableSource, read_table
 from kpa_ray.data.text import WORD, normalise
@@ -49,7 +42,7 @@ def code_finder(key_points: list[Entry], source: object) -> Callable[[Entry], in
     """From a code, with the topic and stance of its answer, to its place in a codebook."""
     names: dict[str, list[int]] = defaultdict(list)
     for position, entry in enumerate(key_points):
-        for name in {normalise(entry.id), normalise(entry.text)} - {""}:
+        for name in {*map(normalise, (entry.id, entry.text, entry.description))} - {""}:
             names[name].append(position)
 
     def find(code: Entry) -> int:
@@ -73,16 +66,14 @@ def code_finder(key_points: list[Entry], source: object) -> Callable[[Entry], in
 def read_codes(source: TableSource, columns: Columns) -> list[Entry]:
     """Without an id column the ids stay blank: a row's number is not its code."""
     named = [columns.key_point] if columns.key_point else []
-    text_names = [*named, *names_for("key_point", Columns()), "label", "description"]
-    table = read_table(source, "key points", wanted("key_point", columns, text_names))
-    id_names = [*names_for("key_point_id", columns), "code"]
-    id_at = find_column(table, id_names, columns.ignore) if len(table.header) > 1 else None
-    id_name = None if id_at is None else table.header[id_at]
-    text_at = find_column(table, text_names, [*columns.ignore, id_name or ""])
-    text_name = None if text_at is None else table.header[text_at]
-    named_columns = replace(columns, key_point=text_name, key_point_id=id_name)
-    entries = table_entries(table, "key_point", named_columns)
-    return entries if id_name else [replace(entry, id="") for entry in entries]
+    names = [*named, *names_for("key_point", Columns()), *LAST_RESORTS["key_point"]]
+    table = read_table(source, "key points", wanted("key_point", columns, names))
+    if not has_column(table.header, named):  # the flag names the answers' column of codes
+        columns = replace(columns, key_point=None)
+    layout = Layout.of(table, "key_point", columns)
+    columns = replace(columns, key_point=table.header[layout.text_at])
+    entries = table_entries(table, "key_point", columns)
+    return [replace(entry, id="") for entry in entries] if layout.id_at is None else entries
 
 
 def check_codes(key_points: list[Entry], is_listed: bool) -> None:

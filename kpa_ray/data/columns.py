@@ -3,11 +3,12 @@
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
-from kpa_ray.data.headers import plain
+from kpa_ray.data.column_names import ALIASES, DESCRIPTIONS, LAST_RESORTS, plain
+from kpa_ray.data.rows import Nested
 from kpa_ray.data.sentences import is_placeholder
 from kpa_ray.data.tables import Table, Wanted
 from kpa_ray.errors import KpaError, listed, quoted
@@ -37,15 +38,6 @@ class Columns:
             object.__setattr__(self, "ignore", [self.ignore])
 
 
-# The other names under which a column is recognised, when none has its own name.
-ALIASES = {
-    "argument": ("arguments", "text", "comment", "comments", "comment-body", "response", "answer"),
-    "arg_id": ("argument_id", "comment_id", "response_id", "id"),
-    "key_point": ("key_points", "theme", "text"),
-    "key_point_id": ("kp_id", "theme_id", "id"),
-}
-# In a codebook these name the theme, but in a table of pairs they mean something else.
-LAST_RESORTS = {"key_point": ("label", "name", "category")}
 CELLS_LOOKED_AT = 200
 _MOST_OPTIONS = 20
 _WORD = re.compile(r"(?<!\S)[^\W\d]+(?![\w@/])")
@@ -109,7 +101,10 @@ def text_columns(table: Table, role: str, columns: Columns, several: bool = Fals
         if len(table.header) == 1:
             _announce_only_column(table, role)
             return [0]
-        named = _positions(table.header, LAST_RESORTS.get(role, ()), columns.ignore)[:1]
+        resorts = (
+            _positions(table.header, [n], columns.ignore) for n in LAST_RESORTS.get(role, ())
+        )
+        named = next(filter(None, resorts), [])[:1]
     asked = {at for at in range(len(table.header)) if "?" in table.question(at)}
     if named and asked and role == "argument" and not columns.argument:
         # "Comments" may be only the last box of a survey.
@@ -153,7 +148,7 @@ def _prose_columns(table: Table, columns: Columns) -> list[int]:
     prose, asked = [], []
     for at, name in enumerate(table.header):
         filled = (text for row in table.rows if not is_placeholder(text := row.cells[at]))
-        cells = list(islice(filled, CELLS_LOOKED_AT))
+        cells = [text for text in islice(filled, CELLS_LOOKED_AT) if not isinstance(text, Nested)]
         if name.strip() and not has_column([name, table.question(at)], others):
             if _are_free_text(cells, least_words=3):
                 prose.append(at)
@@ -181,6 +176,20 @@ def find_id_column(table: Table, role: str, columns: Columns, plain_id: bool = T
     if position is None and named:
         raise missing_column(table, named, f"Correct {flag(role)}.")
     return position
+
+
+def with_code_column(table: Table, columns: Columns) -> Columns:
+    """A column `code` holds the labels if they are words and nothing else does, or else the ids."""
+    at = find_column(table, ["code"], columns.ignore)
+    if at is None or columns.key_point == table.header[at]:
+        return columns
+    labels = {*names_for("key_point", columns), *LAST_RESORTS["key_point"]} - {*DESCRIPTIONS}
+    are_words = any(re.search(r"[^\W\d]{4}", row.cells[at]) for row in table.rows)
+    if are_words and not columns.key_point and not has_column(table.header, [*labels]):
+        return replace(columns, key_point=table.header[at])
+    if len(table.header) > 1 and find_id_column(table, "key_point_id", columns) is None:
+        return replace(columns, key_point_id=table.header[at])
+    return columns
 
 
 def check_topic_and_stance(tables: Sequence[Table], columns: Columns) -> None:

@@ -43,8 +43,7 @@ def read_delimited(source: str, text: str, is_header: IsHeader) -> list[Row]:
             f"{source}, line {line} has a quote that is not closed at the end of its cell. "
             'Close it, and write a quote inside a quoted text as two ("").'
         ) from None
-    _warn_of_swallowed_rows(source, rows, separator)
-    return rows
+    return list(warning_of_swallowed(source, iter(rows), separator))
 
 
 def find_dialect(text: str, is_header: IsHeader) -> tuple[int, str]:
@@ -76,21 +75,27 @@ def _is_one_question(header: list[str], body: list[list[str]]) -> bool:
     return header[-1].endswith("?") and " " in header[0].strip() and not is_numbered
 
 
-def _warn_of_swallowed_rows(source: str, rows: list[Row], separator: str) -> None:
+def warning_of_swallowed(source: str, rows: Iterator[Row], separator: str) -> Iterator[Row]:
     """Two stray quotes make valid CSV, in which the rows between them are one cell."""
     dividing = re.compile(re.escape(separator) + r"(?!\s)")
     for row in rows:
-        for at, cell in enumerate(row.cells):
-            if "\n" not in cell or len(row.cells) == 1:
-                continue
+        yield row
+        if len(row.cells) > 1 and _holds_rows(row.cells, dividing):
+            logger.warning(
+                "%s, line %d opens a quote that runs over what look like further rows. They "
+                "are read as one cell. If that is wrong, remove the stray quote.",
+                *(source, row.number),
+            )
+            yield from rows
+
+
+def _holds_rows(cells: list[str], dividing: re.Pattern[str]) -> bool:
+    for at, cell in enumerate(cells):
+        if "\n" in cell:
             *inner, last = (len(dividing.findall(line)) for line in cell.split("\n")[1:])
-            if last == at and (inner or at) and all(n == len(row.cells) - 1 for n in inner):
-                logger.warning(
-                    "%s, line %d opens a quote that runs over what look like further rows. They "
-                    "are read as one cell. If that is wrong, remove the stray quote.",
-                    *(source, row.number),
-                )
-                return
+            if last == at and (inner or at) and all(n == len(cells) - 1 for n in inner):
+                return True
+    return False
 
 
 def _filled_rows(text: str, separator: str) -> Iterator[list[str]]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from kpa_ray.data.column_names import DESCRIPTIONS
 from kpa_ray.data.columns import (
     Columns,
     check_topic_and_stance,
@@ -18,10 +19,11 @@ from kpa_ray.data.columns import (
     has_column,
     names_for,
     wanted,
+    with_code_column,
 )
-from kpa_ray.data.rows import cell_text
+from kpa_ray.data.rows import Nested, cell_text
 from kpa_ray.data.tables import Table, TableSource, read_table
-from kpa_ray.data.text import normalise
+from kpa_ray.data.text import is_blank, normalise
 from kpa_ray.errors import BadRow, KpaError, quoted
 from kpa_ray.files import user_path
 
@@ -30,7 +32,6 @@ logger = logging.getLogger(__name__)
 TextSource = TableSource | Iterable[str]
 
 NO_STANCE = 0
-DESCRIPTIONS = "description", "definition"
 _ID_ROLES = {"argument": "arg_id", "key_point": "key_point_id"}
 _topic_key = lru_cache(maxsize=1024)(normalise)
 _STANCES = {
@@ -49,6 +50,14 @@ class Entry:
     topic: str
     stance: int
     place: str
+    description: str = ""
+
+    @property
+    def wording(self) -> str:
+        """What a model reads."""
+        if is_blank(self.description) or normalise(self.description) == normalise(self.text):
+            return self.text
+        return f"{self.text.rstrip(' .:')}: {self.description}"
 
     @property
     def topic_key(self) -> str:
@@ -65,13 +74,17 @@ class Layout:
     stance_at: int | None
     topic: str
     id_remedy: str
+    description_at: int | None = None
 
     @classmethod
     def of(cls, table: Table, role: str, columns: Columns, topic: str | None = None) -> "Layout":
+        is_codebook = role == "key_point"
+        columns = with_code_column(table, columns) if is_codebook else columns
         text_at = find_text_column(table, role, columns)
         id_at = find_id_column(table, _ID_ROLES[role], columns)
         topic_at = shared_column(table, "topic", columns)
         id_name = "" if id_at is None else table.header[id_at]
+        taken = [*columns.ignore, table.header[text_at], id_name]
         return cls(
             text_at,
             id_at,
@@ -79,25 +92,32 @@ class Layout:
             shared_column(table, "stance", columns),
             cell_text(topic),
             f"or number the rows with --ignore-column {quoted(id_name)}",
+            find_column(table, DESCRIPTIONS, taken) if is_codebook else None,
         )
 
     @property
     def positions(self) -> list[int]:
-        return [
-            p for p in (self.text_at, self.id_at, self.topic_at, self.stance_at) if p is not None
-        ]
+        found = self.text_at, self.id_at, self.topic_at, self.stance_at, self.description_at
+        return [at for at in found if at is not None]
 
     def entry(self, cells: Sequence[str], number: str, place: str) -> Entry:
         """`number` is the id if the table has none."""
+        if isinstance(cells[self.text_at], Nested):
+            raise BadRow(
+                f"{place} has a list or an object where its text should be: "
+                f"{quoted(cells[self.text_at])}. Flatten it, so that each text has a row.",
+                "a list or an object in place of a text",
+            )
         entry = Entry(
             number if self.id_at is None else cells[self.id_at].strip(),
             cells[self.text_at],
             (self.topic if self.topic_at is None else cells[self.topic_at]).strip(),
             NO_STANCE if self.stance_at is None else read_stance(cells[self.stance_at], place),
             place,
+            "" if self.description_at is None else cells[self.description_at].strip(),
         )
         # A row with neither an id nor a text is skipped later, like any empty text.
-        if not entry.id and entry.text.strip():
+        if self.id_at is not None and not entry.id and entry.text.strip():
             raise BadRow(f"{place} has no id. Give it one, {self.id_remedy}.", "no id")
         return entry
 
@@ -116,7 +136,7 @@ def read_entries(
     )
     check_options(tables, columns, topic)
     entries = table_entries(tables[0], "argument", columns, topic)
-    return entries, key_point_entries(tables[1], columns, topic)
+    return entries, table_entries(tables[1], "key_point", columns, topic)
 
 
 def check_options(tables: Sequence[Table], columns: Columns, topic: str | None) -> None:
@@ -127,17 +147,6 @@ def check_options(tables: Sequence[Table], columns: Columns, topic: str | None) 
             logger.warning("Neither table has a column %s to ignore.", quoted(name))
     if topic and all(shared_column(table, "topic", columns) is not None for table in tables):
         logger.warning("--topic is not used, since there is a topic column.")
-
-
-def key_point_entries(table: Table, columns: Columns, topic: str | None = None) -> list[Entry]:
-    entries = table_entries(table, "key_point", columns, topic)
-    at = find_column(table, DESCRIPTIONS, columns.ignore)
-    if at is not None and [row.cells[at] for row in table.rows] != [e.text for e in entries]:
-        logger.warning(
-            "%s: only `summarize` reads %s. To match against it here, pass --key-point-column.",
-            *(table.source, quoted(table.header[at])),
-        )
-    return entries
 
 
 def source_path(source: object) -> Path | None:

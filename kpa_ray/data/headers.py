@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
+from kpa_ray.data.column_names import ALIASES, plain
 from kpa_ray.data.rows import Row
 from kpa_ray.errors import KpaError, counted
 
@@ -16,7 +17,8 @@ IsHeader = Callable[[Sequence[str]], bool]
 
 SEARCH_ROWS = 10
 _IMPORT_ID = re.compile(r"""\{["']ImportId["']""")
-_SECOND_NAMES = {"id", "argid", "keypointid", "responseid", "commentid", "topic", "stance"}
+_ID_NAMES = [name for role in ("arg_id", "key_point_id") for name in (role, *ALIASES[role])]
+_SECOND_NAMES = {*map(plain, _ID_NAMES), "topic", "stance"}
 _ANSWER_KINDS = "open-ended response", "response"
 
 
@@ -37,11 +39,6 @@ class Head(NamedTuple):
                 "%s: taking %s under the header for a survey tool's further headers.",
                 *(source, counted(self.rows_below, unit)),
             )
-
-
-def plain(name: str) -> str:
-    """What makes two names of columns the same."""
-    return re.sub(r"[\s_\-\ufeff]", "", name).casefold()
 
 
 def split_at_header(

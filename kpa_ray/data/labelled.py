@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kpa_ray.data.columns import ALIASES, Columns, find_column, has_column, require_column
+from kpa_ray.data.column_names import ALIASES
+from kpa_ray.data.columns import Columns, find_column, has_column, require_column
 from kpa_ray.data.entries import Entry, read_entries
 from kpa_ray.data.pairing import Block, Pairing, pair_up
 from kpa_ray.data.tables import TableSource, Wanted, read_table
@@ -91,7 +92,7 @@ class Split:
     def digest(self) -> str:
         """A hash of the content, whichever file format held it."""
         tables = [
-            [(entry.id, entry.text, entry.topic, entry.stance) for entry in entries]
+            [(entry.id, entry.wording, entry.topic, entry.stance) for entry in entries]
             for entries in (self.pairing.arguments, self.pairing.key_points)
         ]
         content = json.dumps([tables, sorted(self.labels.items())])

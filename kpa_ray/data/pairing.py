@@ -53,7 +53,7 @@ class Pairing:
         return [
             Group(
                 [self.arguments[index].text for index in block.arguments],
-                [self.key_points[index].text for index in block.key_points],
+                [self.key_points[index].wording for index in block.key_points],
                 block.topic,
             )
             for block in self.blocks

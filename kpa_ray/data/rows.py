@@ -16,6 +16,10 @@ class Row(NamedTuple):
         return not any(cell.strip() for cell in self.cells)
 
 
+class Nested(str):
+    """A list or an object from JSON or Parquet, written out. It is nobody's words."""
+
+
 def fit_cells(cells: list[str], width: int, place: str) -> list[str]:
     """Empty cells too many are harmless, unless a comma in a text has pushed them out."""
     if len(cells) == width:
@@ -33,9 +37,12 @@ def fit_cells(cells: list[str], width: int, place: str) -> list[str]:
 def cell_text(cell: Any) -> str:
     if isinstance(cell, str):
         # A lone surrogate can be neither tokenised nor written.
-        return cell.encode(errors="replace").decode()
+        text = cell.encode(errors="replace").decode()
+        return Nested(text) if isinstance(cell, Nested) else text
     if isinstance(cell, bytes):
         return cell.decode(errors="replace")
+    if pd.api.types.is_list_like(cell):
+        return Nested(cell) if len(cell) else ""
     if pd.api.types.is_scalar(cell) and pd.isna(cell):
         return ""
     # Spreadsheets, and pandas columns with a gap, hold whole numbers as floats.

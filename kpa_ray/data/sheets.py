@@ -10,7 +10,8 @@ from itertools import islice
 from typing import Any
 
 from kpa_ray.data import limits
-from kpa_ray.data.headers import SEARCH_ROWS, IsHeader, find_header, plain
+from kpa_ray.data.column_names import plain
+from kpa_ray.data.headers import SEARCH_ROWS, IsHeader, find_header
 from kpa_ray.data.rows import Row, cell_text
 from kpa_ray.errors import KpaError, first_line, listed, quoted
 

@@ -28,6 +28,7 @@ logger = logging.getLogger(__name__)
 Unit = Literal["topic", "argument"]
 
 TOPICS_NEEDED = 8
+_OPTIONAL = "topic", "stance", "description"
 # Lists the files that were written, so that --overwrite never takes a user's own tables for them.
 _RECEIPT = ".split.json"
 
@@ -176,15 +177,15 @@ def _write(part: Split, name: str, folder: Path) -> None:
         "labels": pd.DataFrame(labels, columns=["arg_id", "key_point_id", "label", "topic"]),
     }
     for table, frame in tables.items():
-        blank = [
-            column for column in ("topic", "stance") if column in frame and not frame[column].any()
-        ]
+        blank = [column for column in _OPTIONAL if column in frame and not frame[column].any()]
         write_table(frame.drop(columns=blank), folder / f"{table}_{name}.csv")
 
 
 def _frame(entries: Sequence[Entry], id_name: str, text_name: str) -> pd.DataFrame:
-    rows = [(entry.id, entry.text, entry.topic, entry.stance) for entry in entries]
-    return pd.DataFrame(rows, columns=[id_name, text_name, "topic", "stance"])
+    rows = [
+        (entry.id, entry.text, entry.topic, entry.stance, entry.description) for entry in entries
+    ]
+    return pd.DataFrame(rows, columns=[id_name, text_name, *_OPTIONAL])
 
 
 def _checksums(folder: Path) -> dict[str, str]:

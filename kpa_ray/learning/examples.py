@@ -57,7 +57,7 @@ def argument_examples(split: Split, recipe: Recipe) -> list[Example]:
     pairing = split.pairing
     for index, (block, group) in enumerate(zip(pairing.blocks, pairing.groups(), strict=True)):
         opposed = pairing.opposed(block) if recipe.opposite_side else []
-        key_points = (*group.key_points, *(pairing.key_points[each].text for each in opposed))
+        key_points = (*group.key_points, *(pairing.key_points[each].wording for each in opposed))
         targets = split.label_matrix(block)
         targets[np.isnan(targets)] = undecided_target(recipe)
         for argument, row in zip(group.arguments, targets, strict=True):

@@ -1,22 +1,13 @@
-"""Key points as a user keeps them: with descriptions, families, a catch-all and own notes."""
+"""Key points as a user keeps them: with families, a catch-all and own notes."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 
 from kpa_ray.data.codes import is_catch_all
-from kpa_ray.data.columns import (
-    LAST_RESORTS,
-    Columns,
-    find_column,
-    find_id_column,
-    has_column,
-    names_for,
-    repeated_column,
-)
-from kpa_ray.data.entries import DESCRIPTIONS, Entry, Layout, table_entries
+from kpa_ray.data.columns import Columns, find_column, has_column, repeated_column
+from kpa_ray.data.entries import Entry, Layout, table_entries
 from kpa_ray.data.rows import Row
 from kpa_ray.data.tables import Table
 from kpa_ray.data.text import is_blank
@@ -32,7 +23,6 @@ FIGURES = (
 @dataclass(frozen=True)
 class KeyPoint:
     entry: Entry
-    description: str = ""
     parent_id: str = ""
     # The answer that it was taken from.
     source_id: str = ""
@@ -43,24 +33,14 @@ class KeyPoint:
     def is_catch_all(self) -> bool:
         return not self.parent_id and is_catch_all(self.entry.text)
 
-    @property
-    def wording(self) -> str:
-        """What the model reads."""
-        label = self.entry.text
-        return label if is_blank(self.description) else f"{label.rstrip(' .:')}: {self.description}"
-
 
 def read_codebook(table: Table, columns: Columns) -> list[KeyPoint]:
-    columns = _with_codes(table, columns)
     layout = Layout.of(table, "key_point", columns)
     columns = replace(columns, key_point=table.header[layout.text_at])
     if layout.id_at is not None:
         table = _with_ids(table, layout.id_at, layout.text_at)
     ignored = [*columns.ignore, *(table.header[at] for at in layout.positions)]
-    own = [
-        find_column(table, names, ignored)
-        for names in (DESCRIPTIONS, ("parent_id", "parent"), ("source_id",))
-    ]
+    own = [find_column(table, names, ignored) for names in (["parent_id", "parent"], ["source_id"])]
     reserved = [
         *FIGURES,
         "key_point_id",
@@ -80,13 +60,13 @@ def read_codebook(table: Table, columns: Columns) -> list[KeyPoint]:
             raise repeated_column(table, name)
     key_points = []
     for row, entry in zip(table.rows, table_entries(table, "key_point", columns), strict=True):
-        description, parent, source = ("" if at is None else row.cells[at].strip() for at in own)
+        parent, source = ("" if at is None else row.cells[at].strip() for at in own)
         if is_blank(entry.text):
             if not entry.id or layout.id_at is None:
                 continue
             raise KpaError(f"{entry.place} has no key point. Give it one, or remove the row.")
         notes = {table.header[at]: row.cells[at] for at in others}
-        key_points.append(KeyPoint(entry, description, parent, source, notes))
+        key_points.append(KeyPoint(entry, parent, source, notes))
     return key_points
 
 
@@ -114,20 +94,6 @@ def lineages(key_points: Sequence[KeyPoint]) -> list[list[int]]:
             line.append(parent)
         found.append(line)
     return found
-
-
-def _with_codes(table: Table, columns: Columns) -> Columns:
-    """A column `code` holds the labels if they are words and nothing else does, or else the ids."""
-    at = find_column(table, ["code"], columns.ignore)
-    if at is None or columns.key_point == table.header[at]:
-        return columns
-    labels = [*names_for("key_point", columns), *LAST_RESORTS["key_point"]]
-    are_words = any(re.search(r"[^\W\d]{4}", row.cells[at]) for row in table.rows)
-    if are_words and not has_column(table.header, labels):
-        return replace(columns, key_point=columns.key_point or table.header[at])
-    if find_id_column(table, "key_point_id", columns) is None:
-        return replace(columns, key_point_id=table.header[at])
-    return columns
 
 
 def _with_ids(table: Table, id_at: int, text_at: int) -> Table:

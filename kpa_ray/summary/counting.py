@@ -91,7 +91,7 @@ def match_topics(
     ]
     pairing = pair_some(
         [questions[q].answers[at].entry for q, at in answers],
-        [replace(point.entry, text=point.wording) for _, _, point in offered],
+        [point.entry for _, _, point in offered],
         by_topic=True,
     )
     scores = score_pairing(model.matcher, pairing, on_progress, sentences=True)

@@ -87,7 +87,7 @@ def add_key_points(
     count(0)
     for question, stance, answers, sentences in sides:
         given = [
-            point.wording
+            point.entry.wording
             for point in question.key_points
             if point.entry.stance * stance >= 0 and not point.is_catch_all
         ]

@@ -121,7 +121,7 @@ class Section:
         return Bar(
             position,
             mask(point.entry.text),
-            mask(point.description),
+            mask(point.entry.description),
             _SIDES[point.entry.stance],
             len(topic.lineages[position]) - 1,
             point.source_id,

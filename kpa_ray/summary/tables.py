@@ -25,7 +25,7 @@ def key_point_table(topics: Sequence[Topic]) -> pd.DataFrame:
             rows.append(
                 (
                     *(point.entry.id, point.entry.text, count, count / base, *_sides(point.entry)),
-                    *(point.description, point.parent_id, family, family / base),
+                    *(point.entry.description, point.parent_id, family, family / base),
                     *(topic.base, *interval(count, topic.base), point.source_id),
                 )
             )

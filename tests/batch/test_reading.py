@@ -196,3 +196,25 @@ def test_bad_places_are_refused(write, tmp_path, key_points):
     ):
         with pytest.raises(KpaError, match=message):
             batch(arguments, key_points, "overlap", out=tmp_path / out, overwrite=True)
+
+
+@pytest.mark.parametrize("nested", [{"body": "Too dear"}, ["Too dear", "Late"]])
+@pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])
+def test_a_list_or_an_object_is_not_scored_as_a_text(tmp_path, name, nested):
+    table, path = pd.DataFrame({"text": [nested]}), tmp_path / name
+    if name == "a.jsonl":
+        table.to_json(path, orient="records", lines=True)
+    else:
+        table.to_parquet(path)
+    entries, (reject,) = read(path)
+    assert not entries and reject.reason == "a list or an object in place of a text"
+    with pytest.raises(KpaError, match="1 has a list or an object where its text should be"):
+        read_entries(path, OFFER)
+
+
+def test_stray_quotes_that_make_valid_csv_get_one_warning(write, caplog):
+    path = write("a.csv", 'id,text\n1,"Open\n2,Swallowed\n3,Closed"\n4,Fine\n')
+    for reader in (read, lambda path: read_entries(path, OFFER)):
+        caplog.clear()
+        assert [entry.id for entry in reader(path)[0]] == ["1", "4"]
+        assert caplog.text.count("line 2 opens a quote that runs over") == 1

@@ -191,3 +191,10 @@ def test_the_command_loses_no_label_and_alters_no_text(sample, sample_train, tmp
     expected = {(f"={a}", k): label for (a, k), label in labels_by_text(sample_train).items()}
     assert labels_by_text(*splits) == expected
     assert "Next: kpa-ray tune --data" in result.stdout
+
+
+def test_a_codebooks_descriptions_reach_training(write, tmp_path):
+    codebook = write("codes.csv", "code,description\nBus,Buses are late\nRent,\n")
+    split_table(survey(tmp_path / "a.csv"), tmp_path / "out", Coding(codebook), Plan(), Columns())
+    (group,) = read_split(tmp_path / "out", "train").pairing.groups()
+    assert group.key_points == ["Bus: Buses are late", "Rent"]

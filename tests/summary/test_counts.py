@@ -123,9 +123,17 @@ def test_a_column_of_codes_holds_ids_or_labels(summarize, book, expected):
     assert counts(summarize(given=pd.DataFrame(book))) == expected
 
 
-def test_match_says_that_it_leaves_descriptions_unread(key_points, caplog):
-    kpa_ray.match(["Traffic"], key_points.assign(description="x"), "overlap")
-    assert "only `summarize` reads 'description'" in caplog.text
+def test_match_reads_a_codebook_as_summarize_does():
+    answers = ["The buses are late", "Terrible traffic", "I like parks"]
+    book = pd.DataFrame(
+        {"code": ["G", "P"], "label": ["Travel", "Parks"], "definition": ["late buses", ""]}
+    )
+    for command in (kpa_ray.match, kpa_ray.summarize):
+        found = command(answers, book, "overlap").key_points
+        assert found[["key_point_id", "key_point", "count"]].to_numpy().tolist() == [
+            ["G", "Travel", 1],
+            ["P", "Parks", 1],
+        ]
 
 
 def test_questions_of_one_wording_stay_apart(summarize, write):

@@ -18,7 +18,7 @@ def pair_table(split: Split, predictions: Predictions) -> pd.DataFrame:
             pairing.arguments[argument].id,
             pairing.arguments[argument].text,
             pairing.key_points[key_point].id,
-            pairing.key_points[key_point].text,
+            pairing.key_points[key_point].wording,
             float(split.labels.get((argument, key_point), np.nan)),
             predictions.get(argument, {}).get(key_point, np.nan),
         )

@@ -1,0 +1,19 @@
+"""The names that columns go by."""
+
+import re
+
+# The other names under which a column is recognised, when none has its own name.
+ALIASES = {
+    "argument": ("arguments", "text", "comment", "comments", "comment-body", "response", "answer"),
+    "arg_id": ("argument_id", "comment_id", "response_id", "id"),
+    "key_point": ("key_points", "theme", "text"),
+    "key_point_id": ("kp_id", "theme_id", "id"),
+}
+DESCRIPTIONS = "description", "definition"
+# In a codebook these name the theme, but in a table of pairs they mean something else.
+LAST_RESORTS = {"key_point": ("label", "name", "category", *DESCRIPTIONS)}
+
+
+def plain(name: str) -> str:
+    """What makes two names of columns the same."""
+    return re.sub(r"[\s_\-\ufeff]", "", name).casefold()
