@@ -1,5 +1,6 @@
 """Outputs that appear whole or not at all."""
 
+import hashlib
 import os
 import shutil
 import uuid
@@ -162,6 +163,14 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise KpaError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def checksum(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise KpaError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def _hidden_sibling(path: Path, purpose: str) -> Path:

@@ -14,7 +14,8 @@ from kpa_ray import cluster
 from kpa_ray.errors import KpaError, RunError, first_line
 from kpa_ray.files import StrPath, writing
 from kpa_ray.matchers.folder import encoders_of
-from kpa_ray.matchers.manifest import FILE_NAME, AnyManifest, Base, read_manifest
+from kpa_ray.matchers.manifest import FILE_NAME, AnyManifest, Base
+from kpa_ray.matchers.manifest_file import read_manifest
 from kpa_ray.matchers.model import (
     Model,
     check_threshold,

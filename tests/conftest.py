@@ -12,7 +12,7 @@ from kpa_ray.evaluation.calibration import fit_combiner, place_gate
 from kpa_ray.matchers import hub
 from kpa_ray.matchers.ensemble import Ensemble
 from kpa_ray.matchers.folder import encoder_class
-from kpa_ray.matchers.manifest import write_manifest
+from kpa_ray.matchers.manifest_file import write_manifest
 from kpa_ray.matchers.overlap import OverlapMatcher
 from tests import tiny_models
 

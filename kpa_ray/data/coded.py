@@ -24,7 +24,8 @@ from kpa_ray.data.entries import (
     Layout,
     read_texts,
 )
-from kpa_ray.data.labelled import LABELS, Pair, Split
+from kpa_ray.data.labelled import Pair, Split
+from kpa_ray.data.pair_tables import LABELS
 from kpa_ray.data.pairing import pair_up
 from kpa_ray.data.tables import Table, TableSource
 from kpa_ray.data.text import normalise, tidy

@@ -8,7 +8,7 @@ from dataclasses import replace
 from kpa_ray.data.column_names import LAST_RESORTS
 from kpa_ray.data.columns import Columns, has_column, names_for, wanted
 from kpa_ray.data.entries import Entry, Layout, table_entries
-from kpa_ray.data.labelled import LABELS
+from kpa_ray.data.pair_tables import LABELS
 from kpa_ray.data.tables import TableSource, read_table
 from kpa_ray.data.text import WORD, normalise
 from kpa_ray.errors import KpaError, quoted

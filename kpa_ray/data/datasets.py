@@ -8,7 +8,8 @@ import pandas as pd
 from kpa_ray.data.coded import Coding, read_labelled_table
 from kpa_ray.data.columns import Columns, find_column
 from kpa_ray.data.entries import read_texts
-from kpa_ray.data.labelled import Split, build_split
+from kpa_ray.data.labelled import Split
+from kpa_ray.data.pair_tables import build_split
 from kpa_ray.data.tables import SUFFIXES, Table
 from kpa_ray.errors import KpaError, listed, quoted
 

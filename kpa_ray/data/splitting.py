@@ -1,7 +1,5 @@
 """Dividing labelled data into train, dev and test, and writing it as --data expects it."""
 
-import hashlib
-import json
 import logging
 import tempfile
 from collections import defaultdict
@@ -22,6 +20,7 @@ from kpa_ray.data.labelled import Split
 from kpa_ray.data.text import normalise
 from kpa_ray.errors import KpaError, counted
 from kpa_ray.files import new_folder
+from kpa_ray.inventory import Inventory
 
 logger = logging.getLogger(__name__)
 
@@ -29,8 +28,7 @@ Unit = Literal["topic", "argument"]
 
 TOPICS_NEEDED = 8
 _OPTIONAL = "topic", "stance", "description"
-# Lists the files that were written, so that --overwrite never takes a user's own tables for them.
-_RECEIPT = ".split.json"
+_INVENTORY = Inventory(".split.json")
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,7 @@ def split_table(
 ) -> tuple[Unit, list[Split]]:
     inputs = [path for path in (table, coding.codebook) if isinstance(path, Path)]
     with new_folder(
-        out, overwrite=overwrite, is_earlier_work=_is_untouched, inputs=inputs
+        out, overwrite=overwrite, is_earlier_work=_INVENTORY.is_untouched, inputs=inputs
     ) as draft:
         whole = read_labelled_table(table, coding, columns)
         unit, parts = divide(whole, plan)
@@ -70,7 +68,7 @@ def split_table(
             else:
                 logger.warning("There are too few texts for a test split, so none is written.")
         splits = [read_split(draft, name) for name, arguments in parts.items() if arguments]
-        (draft / _RECEIPT).write_text(json.dumps(_checksums(draft), indent=2), encoding="utf-8")
+        _INVENTORY.write(draft)
     splits[1].warn_if_too_small()
     return unit, splits
 
@@ -186,15 +184,3 @@ def _frame(entries: Sequence[Entry], id_name: str, text_name: str) -> pd.DataFra
         (entry.id, entry.text, entry.topic, entry.stance, entry.description) for entry in entries
     ]
     return pd.DataFrame(rows, columns=[id_name, text_name, *_OPTIONAL])
-
-
-def _checksums(folder: Path) -> dict[str, str]:
-    paths = [path for path in sorted(folder.iterdir()) if path.name != _RECEIPT]
-    return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}
-
-
-def _is_untouched(folder: Path) -> bool:
-    try:
-        return json.loads((folder / _RECEIPT).read_bytes()) == _checksums(folder)
-    except (OSError, ValueError):
-        return False

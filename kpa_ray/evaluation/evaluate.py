@@ -9,7 +9,8 @@ import pandas as pd
 from kpa_ray.data import argkp, limits
 from kpa_ray.data.columns import Columns
 from kpa_ray.data.datasets import read_split
-from kpa_ray.data.labelled import Split, build_split
+from kpa_ray.data.labelled import Split
+from kpa_ray.data.pair_tables import build_split
 from kpa_ray.data.tables import TableSource
 from kpa_ray.errors import KpaError, counted
 from kpa_ray.evaluation.metrics import measure

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from kpa_ray.data.export import SHARED_TASK_SUFFIXES
-from kpa_ray.data.labelled import PairFinder, PairRow, read_pair_rows
+from kpa_ray.data.pair_tables import PairFinder, PairRow, read_pair_rows
 from kpa_ray.data.pairing import Pairing
 from kpa_ray.data.tables import TableSource, read_file
 from kpa_ray.errors import KpaError, counted, listed, quoted

@@ -26,7 +26,7 @@ from kpa_ray.learning.state import State
 from kpa_ray.learning.team import Team
 from kpa_ray.matchers.encoder import Encoder, Settings
 from kpa_ray.matchers.folder import encoder_class
-from kpa_ray.matchers.manifest import write_manifest
+from kpa_ray.matchers.manifest_file import write_manifest
 
 # Called on every worker at the same steps, with a function that writes into an empty folder.
 OnCheckpoint = Callable[[Callable[[Path], None]], None]

@@ -10,7 +10,8 @@ from kpa_ray.data.yaml_files import check_names, read_fields
 from kpa_ray.errors import KpaError, invalid_fields, listed, quoted
 from kpa_ray.evaluation.results import Objective
 from kpa_ray.files import StrPath, user_path
-from kpa_ray.matchers.manifest import EncoderKind, OverlapSteps, is_model_folder, read_manifest
+from kpa_ray.matchers.manifest import EncoderKind, OverlapSteps
+from kpa_ray.matchers.manifest_file import is_model_folder, read_manifest
 
 Sampling = Literal["none", "oversample", "undersample"]
 

@@ -12,7 +12,8 @@ from kpa_ray.learning.examples import MATCH, Example
 from kpa_ray.learning.packed import PackedEncoder
 from kpa_ray.learning.team import Team
 from kpa_ray.matchers.folder import load_matcher
-from kpa_ray.matchers.manifest import FILE_NAME, Manifest, read_manifest
+from kpa_ray.matchers.manifest import FILE_NAME, Manifest
+from kpa_ray.matchers.manifest_file import read_manifest
 from kpa_ray.matchers.protocol import Matcher, Scores
 
 _GROUPS_AT_ONCE = 256

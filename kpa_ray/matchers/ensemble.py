@@ -11,7 +11,8 @@ from kpa_ray.data.pairing import Group
 from kpa_ray.data.text import tidy
 from kpa_ray.matchers.combiner import Evidence, combine
 from kpa_ray.matchers.gate import read_plausible, refine
-from kpa_ray.matchers.manifest import Combiner, EnsembleManifest, write_manifest
+from kpa_ray.matchers.manifest import Combiner, EnsembleManifest
+from kpa_ray.matchers.manifest_file import write_manifest
 from kpa_ray.matchers.memo import Memo
 from kpa_ray.matchers.protocol import Matcher, Scores
 

@@ -13,8 +13,8 @@ from kpa_ray.matchers.manifest import (
     EnsembleManifest,
     OverlapManifest,
     RandomManifest,
-    read_manifest,
 )
+from kpa_ray.matchers.manifest_file import read_manifest
 from kpa_ray.matchers.protocol import Matcher
 from kpa_ray.matchers.random import RandomMatcher
 

@@ -5,11 +5,9 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Final, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from kpa_ray.data.tables import read_file
 from kpa_ray.data.text import NORMALISATION
-from kpa_ray.errors import KpaError, check_format_version, invalid_fields
 
 FILE_NAME: Final = "kpa.json"
 CARD_NAME: Final = "README.md"
@@ -163,73 +161,3 @@ class EnsembleManifest(Manifest):
 
 
 AnyManifest = RandomManifest | OverlapManifest | EncoderManifest | EnsembleManifest
-
-
-def is_model_folder(folder: Path) -> bool:
-    return (folder / FILE_NAME).is_file()
-
-
-def holds_only_a_model(folder: Path) -> bool:
-    """Whether the folder's manifests account for everything in it, so that it may be replaced."""
-    try:
-        files = set(json.loads((folder / FILE_NAME).read_bytes())["files"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return False
-    return all(
-        f"{path.name}/{FILE_NAME}" in files and holds_only_a_model(path)
-        if path.is_dir()
-        else path.name in {*files, FILE_NAME, CARD_NAME, ".DS_Store"}
-        for path in folder.iterdir()
-    )
-
-
-def write_manifest(manifest: Manifest, folder: Path) -> None:
-    """Call this last: it records a checksum of every file in the folder."""
-    # A member's files are covered by the checksum of its own manifest.
-    paths = [*folder.iterdir(), *folder.glob(f"*/{FILE_NAME}")]
-    files = {
-        path.relative_to(folder).as_posix(): _checksum(path)
-        for path in sorted(paths)
-        if path.is_file() and path not in (folder / FILE_NAME, folder / CARD_NAME)
-    }
-    content = manifest.model_copy(update={"files": files}).model_dump(exclude_none=True)
-    (folder / FILE_NAME).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
-
-
-def read_manifest(folder: Path) -> AnyManifest:
-    """Read a folder's manifest, and check the folder's files against it."""
-    path = folder / FILE_NAME
-    remedy = "Copy the model folder again."
-    try:
-        content = json.loads(read_file(path))
-    except (ValueError, RecursionError) as error:
-        raise KpaError(f"{path} is not valid JSON: {error}. {remedy}") from None
-    version = content.get("format_version") if isinstance(content, dict) else None
-    if not isinstance(version, int):
-        raise KpaError(f"{path} has no format_version. {remedy}")
-    check_format_version(folder, version, FORMAT_VERSION)
-    adapter: TypeAdapter[AnyManifest] = TypeAdapter(
-        Annotated[AnyManifest, Field(discriminator="kind")]
-    )
-    try:
-        manifest = adapter.validate_python(content)
-    except ValidationError as error:
-        raise KpaError(f"{path} is invalid: {invalid_fields(error)}. {remedy}") from None
-    needed = [f"{name}/{FILE_NAME}" for name in getattr(manifest, "members", ())]
-    needed += [weights.name for weights in folder.glob("[!.]*.safetensors")]
-    if unchecked := sorted({*needed} - {*manifest.files}):
-        raise KpaError(f"{path} has no checksum for {unchecked[0]}. {remedy}")
-    for name, checksum in manifest.files.items():
-        if not (folder / name).is_file():
-            raise KpaError(f"{folder / name} is missing. {remedy}")
-        if _checksum(folder / name) != checksum:
-            raise KpaError(f"{folder / name} is damaged: its checksum has changed. {remedy}")
-    return manifest
-
-
-def _checksum(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise KpaError(f"Cannot read {path}: {error.strerror}.") from error

@@ -10,14 +10,8 @@ from kpa_ray.errors import KpaError, listed, quoted
 from kpa_ray.files import StrPath, user_path
 from kpa_ray.matchers.ensemble import Ensemble
 from kpa_ray.matchers.folder import load_matcher
-from kpa_ray.matchers.manifest import (
-    FILE_NAME,
-    AnyManifest,
-    OverlapManifest,
-    RandomManifest,
-    is_model_folder,
-    read_manifest,
-)
+from kpa_ray.matchers.manifest import FILE_NAME, AnyManifest, OverlapManifest, RandomManifest
+from kpa_ray.matchers.manifest_file import is_model_folder, read_manifest
 from kpa_ray.matchers.protocol import Matcher
 
 _UNTRAINED: dict[str, AnyManifest] = {

@@ -11,22 +11,25 @@ from torch import nn
 
 from kpa_ray.errors import KpaError, listed, quoted
 from kpa_ray.files import StrPath, new_folder
+from kpa_ray.inventory import Inventory
 from kpa_ray.matchers import pretrained
 from kpa_ray.matchers.bi_encoder import LENGTH_FLOOR
 from kpa_ray.matchers.cross_encoder import REGRESSION_SLOPE
 from kpa_ray.matchers.encoder import Encoder
 from kpa_ray.matchers.folder import encoder_class
-from kpa_ray.matchers.manifest import CARD_NAME, EncoderManifest, read_manifest
+from kpa_ray.matchers.manifest import CARD_NAME, EncoderManifest
+from kpa_ray.matchers.manifest_file import read_manifest
 from kpa_ray.matchers.model import locate
 
-# Lists the files that were written, so that --overwrite never takes another model for an export.
-_RECEIPT = "kpa-export.json"
+_INVENTORY = Inventory("kpa-export.json")
 
 
 def export(model: StrPath, out: Path, member: str | None = None, overwrite: bool = False) -> str:
     """Returns the kind of the encoder. `member` chooses among those of an ensemble."""
     source, manifest = _find_encoder(model, member)
-    with new_folder(out, overwrite=overwrite, is_earlier_work=_is_export, inputs=[source]) as draft:
+    with new_folder(
+        out, overwrite=overwrite, is_earlier_work=_INVENTORY.is_untouched, inputs=[source]
+    ) as draft:
         encoder = encoder_class(manifest.kind).load_plain(source, manifest)
         if manifest.regression:
             _regression_to_log_odds(encoder.network)
@@ -36,9 +39,7 @@ def export(model: StrPath, out: Path, member: str | None = None, overwrite: bool
         if manifest.kind == "bi-encoder":
             _write_pooling(draft, encoder.network.config.hidden_size, manifest.max_length)
         (draft / CARD_NAME).write_text(_card(encoder), encoding="utf-8")
-        _write_json(
-            draft / _RECEIPT, {"fingerprint": manifest.fingerprint(), "files": _files(draft)}
-        )
+        _INVENTORY.write(draft, fingerprint=manifest.fingerprint())
     return manifest.kind
 
 
@@ -153,15 +154,3 @@ def _card(encoder: Encoder) -> str:
 def _write_json(path: Path, content: object) -> None:
     path.parent.mkdir(exist_ok=True)
     path.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
-
-
-def _files(folder: Path) -> list[str]:
-    paths = (path for path in folder.rglob("*") if path.is_file() and path.name != _RECEIPT)
-    return sorted(path.relative_to(folder).as_posix() for path in paths)
-
-
-def _is_export(folder: Path) -> bool:
-    try:
-        return json.loads((folder / _RECEIPT).read_bytes())["files"] == _files(folder)
-    except (OSError, ValueError, KeyError, TypeError):
-        return False

@@ -16,7 +16,7 @@ from kpa_ray.files import StrPath, new_folder, user_path
 from kpa_ray.learning.events import OnEvent
 from kpa_ray.learning.job import Job, card_command, card_data_name, plan_jobs
 from kpa_ray.learning.recipe import BUILT_IN, Recipe, load_recipe
-from kpa_ray.matchers.manifest import holds_only_a_model, read_manifest
+from kpa_ray.matchers.manifest_file import holds_only_a_model, read_manifest
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from kpa_ray.data.export import write_table
 from kpa_ray.errors import KpaError
 from kpa_ray.files import new_file, swap_in, writing
 from kpa_ray.learning.recipe import Recipe
-from kpa_ray.matchers.manifest import read_manifest
+from kpa_ray.matchers.manifest_file import read_manifest
 from kpa_ray.tune import space
 from kpa_ray.tune.folder import BEST, RECIPE, REPORT, TRIALS, SearchFolder, model_name
 from kpa_ray.tune.progress import Trial, best_of

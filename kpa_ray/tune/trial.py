@@ -12,7 +12,7 @@ from kpa_ray.data.labelled import Split
 from kpa_ray.errors import KpaError, NoRoom, first_line
 from kpa_ray.learning.job import plan_jobs
 from kpa_ray.learning.recipe import Recipe
-from kpa_ray.matchers.manifest import read_manifest
+from kpa_ray.matchers.manifest_file import read_manifest
 from kpa_ray.train.driver import Trained
 from kpa_ray.train.run import Site
 from kpa_ray.train.stages import run_stages

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from kpa_ray.data.datasets import read_split
-from kpa_ray.data.labelled import build_split
+from kpa_ray.data.pair_tables import build_split
 from kpa_ray.data.sample import write_sample
 from kpa_ray.errors import KpaError
 

@@ -3,7 +3,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from kpa_ray.data.labelled import build_split
+from kpa_ray.data.pair_tables import build_split
 from kpa_ray.data.statistics import Lengths, Statistics, check, describe
 from kpa_ray.errors import KpaError
 

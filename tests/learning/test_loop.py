@@ -14,7 +14,7 @@ from kpa_ray.learning.loop import Loop, learning_rate
 from kpa_ray.learning.losses import batch_loss
 from kpa_ray.learning.precision import training_dtype
 from kpa_ray.matchers import hub
-from kpa_ray.matchers.manifest import read_manifest
+from kpa_ray.matchers.manifest_file import read_manifest
 from tests.tiny_models import recipe
 
 CPU = torch.device("cpu")

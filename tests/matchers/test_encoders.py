@@ -6,7 +6,7 @@ from huggingface_hub import constants
 
 import kpa_ray
 from kpa_ray.data.pairing import Group
-from kpa_ray.matchers.manifest import read_manifest, write_manifest
+from kpa_ray.matchers.manifest_file import read_manifest, write_manifest
 from tests.tiny_models import WINDOW
 
 KINDS = ["bi-encoder", "cross-encoder"]

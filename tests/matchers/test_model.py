@@ -9,7 +9,7 @@ import yaml
 import kpa_ray
 from kpa_ray import bundled
 from kpa_ray.learning.recipe import Recipe, load_recipe
-from kpa_ray.matchers.manifest import holds_only_a_model, read_manifest
+from kpa_ray.matchers.manifest_file import holds_only_a_model, read_manifest
 
 ADAPTER = "bi-encoder/adapter_model.safetensors"
 

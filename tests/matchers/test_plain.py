@@ -7,7 +7,7 @@ import transformers
 
 import kpa_ray
 from kpa_ray.data.pairing import Group
-from kpa_ray.matchers.manifest import write_manifest
+from kpa_ray.matchers.manifest_file import write_manifest
 from kpa_ray.matchers.plain import export
 
 ARGUMENT, KEY_POINT = " CARS  aren\u2019t \ufb01t for the City\n", "Cars </s> Pollute"

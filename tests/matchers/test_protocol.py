@@ -8,7 +8,8 @@ import pytest
 import kpa_ray
 from kpa_ray.data.pairing import Group
 from kpa_ray.matchers.ensemble import Ensemble
-from kpa_ray.matchers.manifest import Combiner, OverlapSteps, write_manifest
+from kpa_ray.matchers.manifest import Combiner, OverlapSteps
+from kpa_ray.matchers.manifest_file import write_manifest
 from kpa_ray.matchers.overlap import OverlapMatcher
 from kpa_ray.matchers.random import RandomMatcher
 

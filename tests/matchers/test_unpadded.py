@@ -10,7 +10,7 @@ import transformers
 
 import kpa_ray
 from kpa_ray.data.pairing import Group
-from kpa_ray.matchers.manifest import write_manifest
+from kpa_ray.matchers.manifest_file import write_manifest
 from kpa_ray.matchers.pauses import at_pauses
 from kpa_ray.matchers.unpadded import Unpadded
 

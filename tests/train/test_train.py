@@ -17,7 +17,7 @@ from kpa_ray.learning.events import Finished, Stage, Started, Stepped, Validated
 from kpa_ray.learning.job import Job
 from kpa_ray.learning.loop import Loop
 from kpa_ray.matchers import hub
-from kpa_ray.matchers.manifest import holds_only_a_model
+from kpa_ray.matchers.manifest_file import holds_only_a_model
 from kpa_ray.train import train
 from tests import commands, network
 from tests.tiny_models import recipe
