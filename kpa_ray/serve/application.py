@@ -7,19 +7,15 @@ from ray import serve
 
 from kpa_ray import capacity, cluster
 from kpa_ray.errors import KpaError
-from kpa_ray.serve.access import ApiKey
-from kpa_ray.serve.chunks import Chunker
 from kpa_ray.serve.environment import REPLICA_ENVIRONMENT
 from kpa_ray.serve.ingress import Ingress
+from kpa_ray.serve.plan import CHUNKS_PER_REPLICA, Plan
 from kpa_ray.serve.scorer import Scorer
 from kpa_ray.serve.settings import Settings
-from kpa_ray.serve.sizing import Replicas, size_replicas
 from kpa_ray.shipping import Parcel
 
 # Beyond the queue, the ingress holds this many requests that it is reading or refusing.
 _SPARE_REQUESTS = 1024
-# One chunk is scored while the next one travels.
-_CHUNKS_PER_REPLICA = 2
 
 
 def build(settings: Settings) -> Any:
@@ -28,14 +24,11 @@ def build(settings: Settings) -> Any:
         raise KpaError(
             "Ray is not running. Use `kpa-ray serve`, or give `serve run` a config file."
         )
-    parcel = Parcel.of(settings.model, settings.exhaustive)
-    return bind(settings, parcel, size_replicas(settings, parcel.has_encoder))
+    return bind(Plan.shipped(settings, Parcel.of(settings.model, settings.exhaustive)))
 
 
-def bind(settings: Settings, parcel: Parcel, replicas: Replicas) -> Any:
-    parcel.ship()
-    limits = settings.limits
-    window = _CHUNKS_PER_REPLICA * replicas.most
+def bind(plan: Plan) -> Any:
+    settings, replicas, limits = plan.settings, plan.replicas, plan.settings.limits
     shared = {
         # An old replica stops only once its successor answers, and finishes its work first.
         "max_surge_percent": 25,
@@ -51,13 +44,13 @@ def bind(settings: Settings, parcel: Parcel, replicas: Replicas) -> Any:
             "runtime_env": {"env_vars": REPLICA_ENVIRONMENT | hardware},
         },
         # All that waits should reach a replica, which decides what goes first.
-        max_ongoing_requests=limits.queued_requests * window + _SPARE_REQUESTS,
+        max_ongoing_requests=limits.queued_requests * plan.window + _SPARE_REQUESTS,
         # What is left then goes to another replica. One that never found room lingers this long.
         graceful_shutdown_timeout_s=40,
         autoscaling_config={
             "min_replicas": replicas.least,
             "max_replicas": replicas.most,
-            "target_ongoing_requests": _CHUNKS_PER_REPLICA,
+            "target_ongoing_requests": CHUNKS_PER_REPLICA,
             "upscale_delay_s": settings.scale_up_seconds,
             "downscale_delay_s": settings.scale_down_seconds,
             "look_back_period_s": 12,
@@ -76,6 +69,4 @@ def bind(settings: Settings, parcel: Parcel, replicas: Replicas) -> Any:
         backpressure_config={"status_code": 429, "retry_after_s": 1},
         **shared,
     )(serve.ingress()(Ingress))
-    chunker = Chunker(replicas.batch_tokens, parcel.reads_every_pair)
-    key = ApiKey.from_environment()
-    return ingress.bind(scorers.bind(parcel, replicas.batch_tokens), settings, key, chunker, window)
+    return ingress.bind(scorers.bind(plan.parcel, replicas.batch_tokens), plan)

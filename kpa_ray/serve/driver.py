@@ -22,8 +22,8 @@ from kpa_ray.serve.access import ApiKey, check_exposure
 from kpa_ray.serve.application import bind
 from kpa_ray.serve.environment import CONTROLLER_ENVIRONMENT, PRIVATE_RAY_ENVIRONMENT
 from kpa_ray.serve.ingress import proxy_address
+from kpa_ray.serve.plan import Plan
 from kpa_ray.serve.settings import Settings
-from kpa_ray.serve.sizing import size_replicas
 from kpa_ray.shipping import Parcel
 
 logger = logging.getLogger(__name__)
@@ -31,6 +31,7 @@ logger = logging.getLogger(__name__)
 APPLICATION = "kpa-ray"
 _HOST, _PORT = "127.0.0.1", 8000
 _DRAIN_SECONDS = 20
+_PLAN_SECONDS = 10
 _WATCH_SECONDS = 2
 
 
@@ -42,18 +43,11 @@ class Service:
         self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         self.needs_key = ApiKey.from_environment() is not None
         self._settings, self._wait_minutes = settings, wait_minutes
-        self._target: Any = None
 
     def switch(self, model: StrPath, **settings: Any) -> None:
         """Serve another model, or with other settings. Requests are answered throughout."""
         changed = _settings(model, dict(self._settings) | settings)
-        before = self._target
-        try:
-            self._deploy(changed, Parcel.of(changed.model, changed.exhaustive))
-        except RunError:
-            # The old replicas still answer, but Serve would neither add to them nor replace them.
-            self._run(before, "the earlier model")
-            raise
+        self._deploy(changed, Parcel.of(changed.model, changed.exhaustive))
 
     def replicas(self) -> int:
         """How many scorers take traffic."""
@@ -71,13 +65,26 @@ class Service:
             time.sleep(_WATCH_SECONDS)
 
     def _deploy(self, settings: Settings, parcel: Parcel) -> None:
-        replicas = size_replicas(settings, parcel.has_encoder)
-        logger.info("Loading %s, for %s.", parcel.name, replicas)
-        target = ray_serve.RunTarget(bind(settings, parcel, replicas), APPLICATION)
-        self._run(target, f"{parcel.name}, on {replicas},")
-        self._settings, self._target = settings, target
+        before, plan = _running_plan(), Plan.shipped(settings, parcel)
+        logger.info("Loading %s, for %s.", parcel.name, plan.replicas)
+        try:
+            self._run(plan)
+        except RunError as failure:
+            # The old replicas still answer, but Serve would neither add to them nor replace them.
+            if before and _status():
+                logger.warning(
+                    "%s did not start. Going back to %s.", parcel.name, before.parcel.name
+                )
+                try:
+                    self._run(before)
+                except RunError as error:
+                    raise RunError(f"{failure} Going back failed too. {error}") from error
+            raise
+        self._settings = settings
 
-    def _run(self, target: Any, what: str) -> None:
+    def _run(self, plan: Plan) -> None:
+        target = ray_serve.RunTarget(bind(plan), APPLICATION)
+        what = f"{plan.parcel.name}, on {plan.replicas},"
         try:
             ray_serve.run_many([target], wait_for_applications_running=False)
         except RayServeException as error:
@@ -133,8 +140,7 @@ def serve(
         if is_private:
             stack.callback(shipping.discard_shipped)
             stack.callback(_disconnect)  # or the next Ray would be asked for this one's Serve
-        is_switch = _status() is not None
-        if is_switch and not detach:
+        if _status() and not detach:
             raise KpaError(
                 "This cluster runs the service already. Pass --detach to switch it to this model."
             )
@@ -142,14 +148,7 @@ def serve(
         service = Service(*_listen(host, port, chosen), chosen, wait_minutes)
         if not detach:
             stack.callback(_stop, is_private, is_first)
-        try:
-            service._deploy(chosen, parcel)
-        except RunError:
-            if is_switch:
-                logger.warning(
-                    "The old replicas go on, but are not replaced until you deploy again."
-                )
-            raise
+        service._deploy(chosen, parcel)
         yield service
 
 
@@ -161,6 +160,22 @@ def _settings(model: StrPath, values: dict[str, Any]) -> Settings:
 
 def _status() -> Any:
     return ray_serve.status().applications.get(APPLICATION)
+
+
+def _ingress() -> Any:
+    """A handle to it, if it runs."""
+    status = _status()
+    ingress = status and status.deployments.get("Ingress")
+    is_running = ingress and ingress.replica_states.get("RUNNING")
+    return ray_serve.get_app_handle(APPLICATION) if is_running else None
+
+
+def _running_plan() -> Plan | None:
+    """An ingress that does not answer is no reason to hold up its replacement."""
+    with suppress(ray.exceptions.RayError, RayServeException, TimeoutError):
+        if (ingress := _ingress()) and _status().status != "DEPLOY_FAILED":
+            return ingress.plan.remote().result(timeout_s=_PLAN_SECONDS)
+    return None
 
 
 def _cause(status: Any) -> str:
@@ -210,10 +225,8 @@ def _stop(is_private: bool, is_first: bool) -> None:
     """Let requests finish, then take down only what was started here."""
     # Whatever stops this process may have stopped Ray's, too.
     with suppress(ray.exceptions.RayError, RayServeException, TimeoutError):
-        status = _status()
-        ingress = status and status.deployments.get("Ingress")
-        if ingress and ingress.replica_states.get("RUNNING"):
-            draining = ray_serve.get_app_handle(APPLICATION).drain.remote(_DRAIN_SECONDS)
+        if ingress := _ingress():
+            draining = ingress.drain.remote(_DRAIN_SECONDS)
             if left := draining.result(timeout_s=_DRAIN_SECONDS + 5):
                 logger.warning("Gave up %s.", counted(left, "unfinished request"))
         if is_private:

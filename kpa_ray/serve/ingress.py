@@ -7,32 +7,36 @@ from typing import Any
 from fastapi import FastAPI
 from ray.serve.context import _get_global_client
 
-from kpa_ray.serve.access import ApiKey, check_exposure
+from kpa_ray.serve.access import check_exposure
 from kpa_ray.serve.admission import Admission
 from kpa_ray.serve.chunks import Chunker
 from kpa_ray.serve.dispatch import Dispatcher
 from kpa_ray.serve.metrics import Metrics
+from kpa_ray.serve.plan import Plan
 from kpa_ray.serve.routes import new_app
-from kpa_ray.serve.settings import Settings
 
 
 class Ingress:
-    def __init__(
-        self, scorers: Any, settings: Settings, key: ApiKey | None, chunker: Chunker, window: int
-    ) -> None:
+    def __init__(self, scorers: Any, plan: Plan) -> None:
+        self._plan, settings, key = plan, plan.settings, plan.key
         # Checked here because a config, or another application, may have chosen the host.
         if listening := proxy_address():
             check_exposure(listening[0], key, settings.allow_no_key)
         limits = settings.limits
+        chunker = Chunker(plan.replicas.batch_tokens, plan.parcel.reads_every_pair)
         self._admission = admission = Admission(limits, chunker.batch_tokens)
         metrics = Metrics(admission)
         dispatcher = Dispatcher(
-            scorers, chunker, admission, metrics, window, limits.timeout_seconds
+            scorers, chunker, admission, metrics, plan.window, limits.timeout_seconds
         )
         self._app = new_app(dispatcher, admission, metrics, limits, key)
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         return self._app
+
+    async def plan(self) -> Plan:
+        """So that whoever deploys next can go back to it."""
+        return self._plan
 
     async def drain(self, seconds: float) -> int:
         """Refuse new requests, wait for those in the queue, and say how many are left."""

@@ -20,7 +20,7 @@ from ray import serve as ray_serve
 import kpa_ray
 from kpa_ray import shipping
 from kpa_ray.errors import KpaError
-from kpa_ray.matchers.manifest import read_manifest, write_manifest
+from kpa_ray.matchers.manifest_file import read_manifest, write_manifest
 from kpa_ray.serve import serve
 from tests import commands
 from tests.http import Client, error_of, replicas, scores_of
@@ -125,11 +125,16 @@ def test_a_switch_of_models_fails_no_request_and_mixes_none(gated_folder, group,
         assert set(seen) == {fingerprint_of(gated_folder), fingerprint_of("overlap")}
 
 
-def test_a_model_that_cannot_load_is_named_and_the_old_one_goes_on(gated_folder, group, tmp_path):
+@pytest.fixture
+def broken(gated_folder, tmp_path):
     broken = shutil.copytree(gated_folder / "bi", tmp_path / "broken")
     manifest = read_manifest(broken)
     (broken / "model.safetensors").write_text("no weights")
     write_manifest(manifest, broken)
+    return broken
+
+
+def test_a_model_that_cannot_load_is_named_and_the_old_one_goes_on(broken, group):
     with serve("overlap", **OPTIONS) as service:
         with pytest.raises(KpaError, match="The service did not start: Cannot load"):
             service.switch(broken)
@@ -155,7 +160,7 @@ def test_waiting_for_room_ends():
     assert not ray_serve.status().applications
 
 
-def test_the_command_switches_a_detached_service_on_a_cluster(group):
+def test_the_command_switches_a_detached_service_on_a_cluster(broken, group):
     address = ray.get_runtime_context().gcs_address
     try:
         for model in ("random", "overlap"):
@@ -165,6 +170,10 @@ def test_the_command_switches_a_detached_service_on_a_cluster(group):
             assert result.returncode == 0, result.stderr
             url = result.stdout.split()[3].rstrip(",")
             assert Client(url).match(group)["model"] == model
+        failed = commands.kpa_ray("serve", "--address", address, "--model", broken, "--detach")
+        assert failed.returncode == 1 and "Going back to overlap" in failed.stderr
+        assert ray_serve.status().applications["kpa-ray"].status == "RUNNING"
+        assert Client(url).match(group)["model"] == "overlap"
         for option, message in (
             ("--exhaustive", "runs the service"),
             ("--detach", "already listens"),

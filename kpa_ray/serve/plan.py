@@ -1,0 +1,30 @@
+"""What is served, and on what: all that it takes to deploy it again."""
+
+from dataclasses import dataclass
+
+from kpa_ray.serve.access import ApiKey
+from kpa_ray.serve.settings import Settings
+from kpa_ray.serve.sizing import Replicas, size_replicas
+from kpa_ray.shipping import Parcel
+
+# One chunk is scored while the next one travels.
+CHUNKS_PER_REPLICA = 2
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    parcel: Parcel
+    replicas: Replicas
+    key: ApiKey | None
+
+    @classmethod
+    def shipped(cls, settings: Settings, parcel: Parcel) -> "Plan":
+        replicas = size_replicas(settings, parcel.has_encoder)
+        parcel.ship()
+        return cls(settings, parcel, replicas, ApiKey.from_environment())
+
+    @property
+    def window(self) -> int:
+        """The most chunks that one request has with the scorers at a time."""
+        return CHUNKS_PER_REPLICA * self.replicas.most
