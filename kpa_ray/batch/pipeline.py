@@ -5,11 +5,10 @@ access to neither.
 """
 
 import io
-import logging
 import pickle
 import time
 from collections.abc import Collection, Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +24,7 @@ from kpa_ray import capacity, cluster
 from kpa_ray.batch.output import Receipt
 from kpa_ray.batch.parts import Part, Reject
 from kpa_ray.batch.pool import pool_options
+from kpa_ray.batch.ray_logs import quiet
 from kpa_ray.batch.scorer import Scorer, Task, with_kept
 from kpa_ray.batch.survey import Survey
 from kpa_ray.data.export import table_bytes
@@ -44,7 +44,7 @@ def scored_parts(
     survey: Survey, done: Collection[int], task: Task, format: str, workers: capacity.Workers
 ) -> Generator[tuple[Receipt, bytes], None, None]:
     """The parts that are not `done`, in any order. After a failure, one may come twice."""
-    with _quiet(), DataContext.current(_context(workers)):
+    with quiet(), DataContext.current(_context(workers)):
         parts = ray.data.from_items([{"part": b""}]).map_batches(
             read_parts,
             fn_args=(ray.put((survey, set(done))),),
@@ -155,17 +155,3 @@ def _unpacked(batch: pyarrow.Table) -> Any:
     if isinstance(content, KpaError):
         raise content
     return content
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Ray Data's own log, in Ray's folder, still gets everything."""
-    handlers = logging.getLogger("ray.data").handlers
-    levels = {h: h.level for h in handlers if isinstance(h, logging.StreamHandler)}
-    for handler in levels:
-        handler.setLevel(logging.CRITICAL)
-    try:
-        yield
-    finally:
-        for handler, level in levels.items():
-            handler.setLevel(level)

@@ -129,6 +129,7 @@ def test_a_killed_driver_then_a_killed_actor_leave_each_argument_once(many, key_
     with commands.running(*command) as process:
         commands.eventually(lambda: len(receipts_in(out)) > 3)
         process.kill()
+        assert "core_worker" not in process.stdout.read()
     assert not (out / "_SUCCESS").exists()
     torn, lost, *_ = before = {path: path.stat().st_mtime_ns for path in receipts_in(out)}
     torn.write_text("{")
