@@ -66,7 +66,8 @@ def match(
             raise KpaError(f"{out} has no room for --members. Write a table such as .csv.")
         check_output_file(out, list(filter(None, map(source_path, (arguments, key_points)))))
     pairing = pair_up(
-        *read_entries(arguments, key_points, columns, topic), skip_placeholders=sentences
+        *read_entries(arguments, key_points, columns, topic, as_survey=sentences),
+        skip_placeholders=sentences,
     )
     limits.check_pairs(pairing.size)
     if out is not None:

@@ -13,7 +13,7 @@ from kpa_ray.batch.parts import Reject, understand
 from kpa_ray.batch.pool import pool_options, size_pool
 from kpa_ray.batch.scorer import Scored, Scorer, Task, check_top_k, with_kept
 from kpa_ray.data.columns import Columns
-from kpa_ray.data.entries import Entry, Layout, TextSource, check_options, table_entries
+from kpa_ray.data.entries import Entry, Layout, TextSource, check_options, table_entries, topic_test
 from kpa_ray.data.rows import cell_text
 from kpa_ray.data.tables import Table
 from kpa_ray.errors import KpaError
@@ -49,13 +49,13 @@ def score_dataset(
     table = Table("The dataset", arguments.columns() or [], [])
     offer = read_key_points(key_points, columns)
     check_options([table, offer], columns, topic)
-    layout = Layout.of(table, "argument", columns, topic)
-    kept = kept_names(keep, [table], [layout])
     entries = table_entries(offer, "key_point", columns, topic)
+    layout = Layout.of(table, "argument", columns, topic, topic_test(entries, sentences))
+    kept = kept_names(keep, [table], [layout])
     parcel = Parcel.of(model, exhaustive, threshold)
     pool = size_pool(workers, gpus_per_worker, parcel.has_encoder)
     parcel.ship()
-    has_topics = layout.topic_at is not None or bool(topic)
+    has_topics = layout.topic_at is not None or bool(layout.topic)
     task = Task(
         parcel, entries, has_topics, layout.stance_at is not None, top_k, sentences, new_ledger()
     )

@@ -21,7 +21,7 @@ from kpa_ray.batch.scorer import Task, check_top_k
 from kpa_ray.batch.survey import Survey, open_sources, survey
 from kpa_ray.batch.totals import Totals, bad_rows
 from kpa_ray.data.columns import Columns, wanted
-from kpa_ray.data.entries import Entry, TextSource, check_options, table_entries
+from kpa_ray.data.entries import Entry, TextSource, check_options, table_entries, topic_test
 from kpa_ray.errors import KpaError, RunError, counted, listed, quoted
 from kpa_ray.files import StrPath, locked_folder
 from kpa_ray.shipping import Parcel
@@ -93,9 +93,10 @@ def batch(
             find_files(arguments, place, key_points),
             read_key_points(key_points, columns),
         )
-        sources, kept = open_sources(files, columns, topic, keep, typed=format == "parquet")
-        check_options([*(source.table for source in sources), offer], columns, topic)
         entries = table_entries(offer, "key_point", columns, topic)
+        is_topic = topic_test(entries, as_survey=sentences)
+        sources, kept = open_sources(files, columns, topic, keep, format == "parquet", is_topic)
+        check_options([*(source.table for source in sources), offer], columns, topic)
         if place.local_path:
             stack.enter_context(locked_folder(place.local_path))
         output.check(resume, overwrite)

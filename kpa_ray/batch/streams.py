@@ -200,7 +200,7 @@ def _json_records(file: InputFile, header: list[str], wanted: Collection[int]) -
                 # Parsed again, so that a nested value keeps its numbers, unless they are endless.
                 with suppress(ValueError):
                     value = json.loads(line)[header[at]]
-                    cells[at] = Nested(json.dumps(value, ensure_ascii=False))
+                    cells[at] = Nested.of(value, json.dumps(value, ensure_ascii=False))
         yield Record(number, cells)
 
 

@@ -14,7 +14,7 @@ from kpa_ray.batch.kept import Keep, kept_names, output_names
 from kpa_ray.batch.parts import Cutter, Part, Reject, Source
 from kpa_ray.batch.streams import NOT_UTF_8, not_utf_8, read_header
 from kpa_ray.data.columns import Columns, find_column, wanted
-from kpa_ray.data.entries import Entry, Layout
+from kpa_ray.data.entries import Entry, IsTopic, Layout
 from kpa_ray.data.pairing import pair_up
 from kpa_ray.data.text import is_blank
 from kpa_ray.errors import KpaError, RunError, first_line
@@ -64,13 +64,18 @@ class Survey:
 
 
 def open_sources(
-    files: Sequence[InputFile], columns: Columns, topic: str | None, keep: Keep, typed: bool
+    files: Sequence[InputFile],
+    columns: Columns,
+    topic: str | None,
+    keep: Keep,
+    typed: bool,
+    is_topic: IsTopic | None = None,
 ) -> tuple[list[Source], pyarrow.Schema]:
     """With `typed`, a kept column has its own type if all files agree on that. Else it is text."""
     tables, types = zip(
         *(read_header(f, wanted("argument", columns).is_header) for f in files), strict=True
     )
-    layouts = [Layout.of(table, "argument", columns, topic) for table in tables]
+    layouts = [Layout.of(table, "argument", columns, topic, is_topic) for table in tables]
     names = kept_names(keep, tables, layouts)
     sources = []
     for file, table, layout in zip(files, tables, layouts, strict=True):

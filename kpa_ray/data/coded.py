@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from kpa_ray.data.codes import check_codes, code_finder, codes_in, is_catch_all, read_codes
+from kpa_ray.data.codes import Codebook, check_codes, codes_in
 from kpa_ray.data.columns import (
     Columns,
     check_topic_and_stance,
@@ -16,7 +16,6 @@ from kpa_ray.data.columns import (
     has_column,
     missing_column,
     names_for,
-    require_column,
 )
 from kpa_ray.data.entries import (
     NO_STANCE,
@@ -27,6 +26,8 @@ from kpa_ray.data.entries import (
 from kpa_ray.data.labelled import Pair, Split
 from kpa_ray.data.pair_tables import LABELS
 from kpa_ray.data.pairing import pair_up
+from kpa_ray.data.reviewed import by_sentence, is_summarys_matches
+from kpa_ray.data.rows import check_flat
 from kpa_ray.data.tables import Table, TableSource
 from kpa_ray.data.text import normalise, tidy
 from kpa_ray.errors import KpaError, counted, quoted
@@ -38,8 +39,6 @@ _CODE_NAMES = ("key_point", "key_points", "code", "codes", "theme", "themes")
 _NUMBERED_CODE = re.compile(r"(key[\s_-]*point|code|theme)[\s_-]*\d+", re.IGNORECASE)
 # With fewer distinct texts than this share of its rows, a table may well be one of pairs.
 _DISTINCT_SHARE = 0.9
-# The columns that mark the matches.csv of a summary.
-_REVIEWED = "arg_id", "score", "sentence", "match", "key_point", "argument"
 _PAIR_LABELS = LABELS | dict.fromkeys(["-1", "-1.0", "\u22121"])
 
 
@@ -83,6 +82,8 @@ class _Register:
             )
         if earlier.stance != entry.stance:
             self.entries[position] = replace(earlier, stance=NO_STANCE)
+        if entry.description and not earlier.description:
+            self.entries[position] = replace(self.entries[position], description=entry.description)
         return position
 
     def numbered(self, prefix: str) -> list[Entry]:
@@ -91,11 +92,11 @@ class _Register:
 
 def read_labelled_table(source: TableSource | Table, coding: Coding, columns: Columns) -> Split:
     table = read_texts(source, "argument", columns)
-    is_reviewed = all(has_column(table.header, [name]) for name in _REVIEWED)
+    is_reviewed = is_summarys_matches(table)
     if is_reviewed:
-        table = _by_sentence(table)
+        table = by_sentence(table)
     label_names = [coding.label_column] if coding.label_column else _LABEL_NAMES
-    label_at = find_column(table, label_names, columns.ignore)
+    label_at = find_column(table, label_names, [*columns.ignore, columns.key_point or ""])
     if label_at is None and coding.label_column:
         raise missing_column(table, coding.label_column, "Correct --label-column.")
     is_pairs = label_at is not None
@@ -107,8 +108,8 @@ def read_labelled_table(source: TableSource | Table, coding: Coding, columns: Co
     # Without a codebook, a key point is of the topic and stance of the rows that name it.
     find: _FindKeyPoint = key_points.add
     if coding.codebook is not None:
-        key_points.entries = read_codes(coding.codebook, columns)
-        find = code_finder(key_points.entries, coding.codebook)
+        codebook = Codebook(coding.codebook, columns)
+        key_points.entries, find = codebook.key_points, codebook.find
 
     if label_at is None:
         labels = _coded_matches(table, rows, columns, coding.separator, find)
@@ -134,21 +135,6 @@ def read_labelled_table(source: TableSource | Table, coding: Coding, columns: Co
     return Split("all", pairing, {pair: labels.get(pair, False) for pair in known})
 
 
-def _by_sentence(table: Table) -> Table:
-    """A summary's matches, with the sentence as the argument: that is what a model is given."""
-    id_at, _, sentence_at, _, key_point_at, text_at = (
-        require_column(table, [name], "") for name in _REVIEWED
-    )
-    rows = []
-    for row in table.rows:
-        if not is_catch_all(row.cells[key_point_at]):
-            cells = list(row.cells)
-            cells[text_at] = cells[sentence_at].strip() or cells[text_at]
-            rows.append(row._replace(cells=cells))
-    header = ["" if at == id_at else name for at, name in enumerate(table.header)]
-    return replace(table, header=header, rows=rows)
-
-
 def _coded_matches(
     table: Table, rows: list[_Row], columns: Columns, separator: str | None, find: _FindKeyPoint
 ) -> dict[Pair, bool]:
@@ -161,7 +147,7 @@ def _coded_matches(
         (argument, find(replace(answer, id="", text=code))): True
         for cells, answer, argument in rows
         for position in code_columns
-        for code in codes_in(cells[position], separator)
+        for code in codes_in(cells[position], separator, answer.place)
     }
 
 
@@ -170,15 +156,18 @@ def _pair_labels(
 ) -> dict[Pair, bool]:
     (text_at,) = _code_columns(table, columns, several=False)
     id_at = find_id_column(table, "key_point_id", columns, plain_id=False)
+    description_at = find_column(table, ["key_point_description"], columns.ignore)
     labels: dict[Pair, bool] = {}
     ids = [("" if id_at is None else row.cells[id_at].strip()) for row in rows]
     names = [(row.answer.topic_key, normalise(row.cells[text_at])) for row in rows]
     # A row that was added by hand may give only the key point's words.
     known = {name: own for name, own in zip(names, ids, strict=True) if own}
     for (cells, answer, argument), own, name in zip(rows, ids, names, strict=True):
+        check_flat(cells[text_at], answer.place)
         if not tidy(text := cells[text_at].strip()):
             raise KpaError(f"{answer.place} has no key point. Give it one, or remove the row.")
-        named = replace(answer, id=own or known.get(name, ""), text=text)
+        description = "" if description_at is None else cells[description_at].strip()
+        named = replace(answer, id=own or known.get(name, ""), text=text, description=description)
         pair, label = (argument, find(named)), _label(cells[label_at], answer.place)
         if label is not None and labels.setdefault(pair, label) != label:
             raise KpaError(

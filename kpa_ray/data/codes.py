@@ -2,13 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import replace
 
-from kpa_ray.data.column_names import LAST_RESORTS
-from kpa_ray.data.columns import Columns, has_column, names_for, wanted
+from kpa_ray.data.columns import Columns, find_column, has_column, names_for, wanted
 from kpa_ray.data.entries import Entry, Layout, table_entries
 from kpa_ray.data.pair_tables import LABELS
+from kpa_ray.data.rows import Nested, cell_text, check_flat
 from kpa_ray.data.tables import TableSource, read_table
 from kpa_ray.data.text import WORD, normalise
 from kpa_ray.errors import KpaError, quoted
@@ -28,52 +27,62 @@ def is_catch_all(text: str) -> bool:
     return bool(_CATCH_ALL.fullmatch(" ".join(WORD.findall(normalise(text)))))
 
 
-def codes_in(cell: str, separator: str | None) -> list[str]:
+def codes_in(cell: str, separator: str | None, place: str) -> list[str]:
     parts = cell.split(separator) if separator else re.split(_SEPARATORS, cell)
-    # A list from JSON or Parquet arrives in Python's notation, or in NumPy's without commas.
-    if re.fullmatch(r"\[.*\]", cell.strip(), re.DOTALL):
+    if isinstance(cell, Nested):
+        parts = list(map(cell_text, [cell] if isinstance(cell.value, dict) else cell.value))
+        for part in parts:
+            check_flat(part, place)
+    elif re.fullmatch(r"\[.*\]", cell.strip(), re.DOTALL):
+        # pandas saves a list in Python's notation, or in NumPy's without commas.
         items = [next(filter(None, item), "") for item in _LIST_ITEM.findall(cell)]
         if not re.search(r"[^\s,\[\]]", _LIST_ITEM.sub("", cell)):
             parts = [re.sub(r"\\(['\"\\])", r"\1", item) for item in items]
     return [part.strip() for part in parts if normalise(part) not in _NO_CODE]
 
 
-def code_finder(key_points: list[Entry], source: object) -> Callable[[Entry], int]:
-    """From a code, with the topic and stance of its answer, to its place in a codebook."""
-    names: dict[str, list[int]] = defaultdict(list)
-    for position, entry in enumerate(key_points):
-        for name in {*map(normalise, (entry.id, entry.text, entry.description))} - {""}:
-            names[name].append(position)
+class Codebook:
+    """Without an id column the ids stay blank: a row's number is not its code."""
 
-    def find(code: Entry) -> int:
+    def __init__(self, source: TableSource, columns: Columns) -> None:
+        named = [columns.key_point] if columns.key_point else []
+        names = [*named, *names_for("key_point", Columns())]
+        table = read_table(source, "key points", wanted("key_point", columns, names))
+        # The flag names the answers' column of codes, which a codebook may have for its ids.
+        ids = ["code", *names_for("key_point_id", columns)]
+        if not has_column(table.header, named) or has_column(named, ids):
+            columns = replace(columns, key_point=None)
+        layout = Layout.of(table, "key_point", columns)
+        columns = replace(columns, key_point=table.header[layout.text_at])
+        self.key_points = table_entries(table, "key_point", columns)
+        if layout.id_at is None:
+            self.key_points = [replace(entry, id="") for entry in self.key_points]
+
+        code_at = find_column(table, ["code"], columns.ignore)
+        self._source = table.source
+        self._positions: dict[str, list[int]] = defaultdict(list)
+        for position, (entry, row) in enumerate(zip(self.key_points, table.rows, strict=True)):
+            code = "" if code_at is None else row.cells[code_at]
+            for name in {*map(normalise, (entry.id, entry.text, entry.description, code))} - {""}:
+                self._positions[name].append(position)
+
+    def find(self, code: Entry) -> int:
+        """From a code, with the topic and stance of its answer, to its key point."""
+        points = self.key_points
         found = [
             position
-            for position in names.get(normalise(code.text), [])
-            if key_points[position].topic_key in (code.topic_key, "")
+            for position in self._positions.get(normalise(code.text), [])
+            if points[position].topic_key in (code.topic_key, "")
         ]
-        found = [p for p in found if key_points[p].stance * code.stance >= 0] or found
+        found = [at for at in found if points[at].stance * code.stance >= 0] or found
+        found = [at for at in found if code.id and points[at].id == code.id] or found
         if len(found) != 1:
             raise KpaError(
                 f"{code.place} has the code {quoted(code.text)}, which is the id or text of "
                 f"{'several key points' if found else 'no key point'} of its topic in "
-                f"{source}. Correct it, or say with --separator what divides the codes."
+                f"{self._source}. Correct it, or say with --separator what divides the codes."
             )
         return found[0]
-
-    return find
-
-
-def read_codes(source: TableSource, columns: Columns) -> list[Entry]:
-    """Without an id column the ids stay blank: a row's number is not its code."""
-    named = [columns.key_point] if columns.key_point else []
-    names = [*named, *names_for("key_point", Columns()), *LAST_RESORTS["key_point"]]
-    table = read_table(source, "key points", wanted("key_point", columns, names))
-    if not has_column(table.header, named):  # the flag names the answers' column of codes
-        columns = replace(columns, key_point=None)
-    layout = Layout.of(table, "key_point", columns)
-    columns = replace(columns, key_point=table.header[layout.text_at])
-    entries = table_entries(table, "key_point", columns)
-    return [replace(entry, id="") for entry in entries] if layout.id_at is None else entries
 
 
 def check_codes(key_points: list[Entry], is_listed: bool) -> None:

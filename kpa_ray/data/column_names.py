@@ -11,7 +11,7 @@ ALIASES = {
 }
 DESCRIPTIONS = "description", "definition"
 # In a codebook these name the theme, but in a table of pairs they mean something else.
-LAST_RESORTS = {"key_point": ("label", "name", "category", *DESCRIPTIONS)}
+LABEL_NAMES = "key_point_text", "label", "statement", "name", "category"
 
 
 def plain(name: str) -> str:

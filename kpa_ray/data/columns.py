@@ -3,11 +3,11 @@
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
-from kpa_ray.data.column_names import ALIASES, DESCRIPTIONS, LAST_RESORTS, plain
+from kpa_ray.data.column_names import ALIASES, DESCRIPTIONS, plain
 from kpa_ray.data.rows import Nested
 from kpa_ray.data.sentences import is_placeholder
 from kpa_ray.data.tables import Table, Wanted
@@ -55,10 +55,16 @@ def names_for(role: str, columns: Columns) -> list[str]:
 def wanted(role: str, columns: Columns, names: Sequence[str] = ()) -> Wanted:
     """A table with the texts of `role`, whose header has one of `names` or of the usual ones."""
     names = names or names_for(role, columns)
-    is_header = partial(has_column, names=names)
     if role == "key_point":
+        is_header = partial(_heads_key_points, names=names)
         return Wanted(is_header, names[0], columns.key_point_sheet, "--key-point-sheet")
-    return Wanted(is_header, names[0], columns.sheet)
+    return Wanted(partial(has_column, names=names), names[0], columns.sheet)
+
+
+def _heads_key_points(header: Sequence[str], names: Sequence[str]) -> bool:
+    """A table of answers may have one of a codebook's names too, but hardly two."""
+    own = _positions(header, ["code", "label", *DESCRIPTIONS])
+    return has_column(header, names) or len(own) >= min(2, len(header) or 1)
 
 
 def has_column(header: Sequence[str], names: Sequence[str]) -> bool:
@@ -97,14 +103,9 @@ def text_columns(table: Table, role: str, columns: Columns, several: bool = Fals
     if position is not None:
         return [position]
     named = _positions(table.header, names, columns.ignore)
-    if not named and not getattr(columns, role):
-        if len(table.header) == 1:
-            _announce_only_column(table, role)
-            return [0]
-        resorts = (
-            _positions(table.header, [n], columns.ignore) for n in LAST_RESORTS.get(role, ())
-        )
-        named = next(filter(None, resorts), [])[:1]
+    if not named and not getattr(columns, role) and len(table.header) == 1:
+        _announce_only_column(table, role)
+        return [0]
     asked = {at for at in range(len(table.header)) if "?" in table.question(at)}
     if named and asked and role == "argument" and not columns.argument:
         # "Comments" may be only the last box of a survey.
@@ -113,18 +114,22 @@ def text_columns(table: Table, role: str, columns: Columns, several: bool = Fals
     if not found:
         remedy = f"Name the one that holds the text with {flag(role)}."
         raise missing_column(table, names[0], remedy)
-    headers = listed(quoted(table.header[index]) for index in found)
     if len(found) > 1 and not several:
+        headers = listed(quoted(table.header[index]) for index in found)
         raise KpaError(
             f"{table.source} has several columns that could hold the text: {headers}. "
             f"Choose one with {flag(role)}."
         )
     if not named or len(found) > 1:
-        logger.warning(
-            "%s: reading the text from %s. To choose yourself, pass %s.",
-            *(table.source, headers, flag(role)),
-        )
+        announce_guess(table, found, role)
     return found
+
+
+def announce_guess(table: Table, found: Sequence[int], role: str) -> None:
+    logger.warning(
+        "%s: reading the text from %s. To choose yourself, pass %s.",
+        *(table.source, listed(quoted(table.header[at]) for at in found), flag(role)),
+    )
 
 
 def _announce_only_column(table: Table, role: str) -> None:
@@ -176,20 +181,6 @@ def find_id_column(table: Table, role: str, columns: Columns, plain_id: bool = T
     if position is None and named:
         raise missing_column(table, named, f"Correct {flag(role)}.")
     return position
-
-
-def with_code_column(table: Table, columns: Columns) -> Columns:
-    """A column `code` holds the labels if they are words and nothing else does, or else the ids."""
-    at = find_column(table, ["code"], columns.ignore)
-    if at is None or columns.key_point == table.header[at]:
-        return columns
-    labels = {*names_for("key_point", columns), *LAST_RESORTS["key_point"]} - {*DESCRIPTIONS}
-    are_words = any(re.search(r"[^\W\d]{4}", row.cells[at]) for row in table.rows)
-    if are_words and not columns.key_point and not has_column(table.header, [*labels]):
-        return replace(columns, key_point=table.header[at])
-    if len(table.header) > 1 and find_id_column(table, "key_point_id", columns) is None:
-        return replace(columns, key_point_id=table.header[at])
-    return columns
 
 
 def check_topic_and_stance(tables: Sequence[Table], columns: Columns) -> None:

@@ -54,16 +54,20 @@ def find_dialect(text: str, is_header: IsHeader) -> tuple[int, str]:
 
 
 def _find_separator(text: str, is_header: IsHeader) -> str:
-    def merit(separator: str) -> tuple[bool, bool, int]:
+    def merit(separator: str) -> tuple[bool, int, int]:
         first = list(islice(_filled_rows(text, separator), SEARCH_ROWS))
         known = find_header(first, is_header)
-        header, *body = first[count_titles(first) if known is None else known :] or [[]]
-        is_even = len(header) > 1 and all(len(cells) == len(header) for cells in body)
+        titles = count_titles(first) if known is None else known
+        header, *body = first[titles:] or [[""]]
+        if known is not None:
+            return True, 0, len(header)
+        fitting = sum(len(cells) == len(header) > 1 for cells in body)
         # A comma with a space after it may be part of a question: "What, if anything, ...".
         is_prose = all(name.startswith(" ") for name in header[1:])
-        if known is None and is_prose and (not is_even or _is_one_question(header, body)):
-            return False, False, 1
-        return known is not None, known is None and is_even, len(header)
+        if is_prose and (titles or fitting < len(body) or _is_one_question(header, body)):
+            return False, 0, 1
+        # The right separator gives the most rows the width of the header.
+        return False, fitting, len(header)
 
     best = max(_SEPARATORS, key=merit)
     # A single column has no separator, whatever its texts hold.

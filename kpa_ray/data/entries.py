@@ -2,13 +2,14 @@
 
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
 import pandas as pd
 
+from kpa_ray.data.codebook_columns import with_codebook_columns
 from kpa_ray.data.column_names import DESCRIPTIONS
 from kpa_ray.data.columns import (
     Columns,
@@ -19,17 +20,18 @@ from kpa_ray.data.columns import (
     has_column,
     names_for,
     wanted,
-    with_code_column,
 )
-from kpa_ray.data.rows import Nested, cell_text
+from kpa_ray.data.rows import cell_text, check_flat
 from kpa_ray.data.tables import Table, TableSource, read_table
-from kpa_ray.data.text import is_blank, normalise
+from kpa_ray.data.text import is_blank, normalise, tidy
 from kpa_ray.errors import BadRow, KpaError, quoted
 from kpa_ray.files import user_path
 
 logger = logging.getLogger(__name__)
 
 TextSource = TableSource | Iterable[str]
+# Whether the header of the texts is their topic.
+IsTopic = Callable[[str], bool]
 
 NO_STANCE = 0
 _ID_ROLES = {"argument": "arg_id", "key_point": "key_point_id"}
@@ -77,12 +79,21 @@ class Layout:
     description_at: int | None = None
 
     @classmethod
-    def of(cls, table: Table, role: str, columns: Columns, topic: str | None = None) -> "Layout":
+    def of(
+        cls,
+        table: Table,
+        role: str,
+        columns: Columns,
+        topic: str | None = None,
+        is_topic: IsTopic | None = None,
+    ) -> "Layout":
         is_codebook = role == "key_point"
-        columns = with_code_column(table, columns) if is_codebook else columns
+        columns = with_codebook_columns(table, columns) if is_codebook else columns
         text_at = find_text_column(table, role, columns)
         id_at = find_id_column(table, _ID_ROLES[role], columns)
         topic_at = shared_column(table, "topic", columns)
+        if is_topic and not topic and topic_at is None and is_topic(table.question(text_at)):
+            topic = tidy(table.question(text_at))
         id_name = "" if id_at is None else table.header[id_at]
         taken = [*columns.ignore, table.header[text_at], id_name]
         return cls(
@@ -102,12 +113,9 @@ class Layout:
 
     def entry(self, cells: Sequence[str], number: str, place: str) -> Entry:
         """`number` is the id if the table has none."""
-        if isinstance(cells[self.text_at], Nested):
-            raise BadRow(
-                f"{place} has a list or an object where its text should be: "
-                f"{quoted(cells[self.text_at])}. Flatten it, so that each text has a row.",
-                "a list or an object in place of a text",
-            )
+        for at in (self.text_at, self.topic_at, self.description_at):
+            if at is not None:
+                check_flat(cells[at], place)
         entry = Entry(
             number if self.id_at is None else cells[self.id_at].strip(),
             cells[self.text_at],
@@ -127,6 +135,7 @@ def read_entries(
     key_points: TextSource,
     columns: Columns | None = None,
     topic: str | None = None,
+    as_survey: bool = False,
 ) -> tuple[list[Entry], list[Entry]]:
     """Read both tables. `topic` stands in for a topic column that a table lacks."""
     columns = columns or Columns()
@@ -135,8 +144,15 @@ def read_entries(
         read_texts(key_points, "key_point", columns),
     )
     check_options(tables, columns, topic)
-    entries = table_entries(tables[0], "argument", columns, topic)
-    return entries, table_entries(tables[1], "key_point", columns, topic)
+    offer = table_entries(tables[1], "key_point", columns, topic)
+    is_topic = topic_test(offer, as_survey)
+    return table_entries(tables[0], "argument", columns, topic, is_topic=is_topic), offer
+
+
+def topic_test(key_points: Iterable[Entry], as_survey: bool) -> IsTopic:
+    """A header is a topic if key points have it. If they have none, a survey's question is."""
+    known = {entry.topic_key for entry in key_points} - {""}
+    return lambda header: normalise(header) in known if known else as_survey and "?" in header
 
 
 def check_options(tables: Sequence[Table], columns: Columns, topic: str | None) -> None:
@@ -177,9 +193,10 @@ def table_entries(
     columns: Columns,
     topic: str | None = None,
     chosen: Sequence[bool] | None = None,
+    is_topic: IsTopic | None = None,
 ) -> list[Entry]:
     """Rows that are not `chosen` are not read, but keep their place in the numbering."""
-    layout = Layout.of(table, role, columns, topic)
+    layout = Layout.of(table, role, columns, topic, is_topic)
     if (at := layout.topic_at) is not None and not any(row.cells[at].strip() for row in table.rows):
         layout = replace(layout, topic_at=None)
 

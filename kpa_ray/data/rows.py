@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from kpa_ray.errors import BadRow
+from kpa_ray.errors import BadRow, quoted
 
 
 class Row(NamedTuple):
@@ -18,6 +18,23 @@ class Row(NamedTuple):
 
 class Nested(str):
     """A list or an object from JSON or Parquet, written out. It is nobody's words."""
+
+    value: Any
+
+    @classmethod
+    def of(cls, value: Any, text: str) -> "Nested":
+        cell = cls(_encodable(text))
+        cell.value = value
+        return cell
+
+
+def check_flat(cell: str, place: str) -> None:
+    if isinstance(cell, Nested):
+        raise BadRow(
+            f"{place} has a list or an object where a text should be: {quoted(cell)}. "
+            "Flatten it, so that each text has a cell of its own.",
+            "a list or an object in place of a text",
+        )
 
 
 def fit_cells(cells: list[str], width: int, place: str) -> list[str]:
@@ -36,16 +53,19 @@ def fit_cells(cells: list[str], width: int, place: str) -> list[str]:
 
 def cell_text(cell: Any) -> str:
     if isinstance(cell, str):
-        # A lone surrogate can be neither tokenised nor written.
-        text = cell.encode(errors="replace").decode()
-        return Nested(text) if isinstance(cell, Nested) else text
+        return cell if isinstance(cell, Nested) else _encodable(cell)
     if isinstance(cell, bytes):
         return cell.decode(errors="replace")
     if pd.api.types.is_list_like(cell):
-        return Nested(cell) if len(cell) else ""
+        return Nested.of(cell, str(cell)) if len(cell) else ""
     if pd.api.types.is_scalar(cell) and pd.isna(cell):
         return ""
     # Spreadsheets, and pandas columns with a gap, hold whole numbers as floats.
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     return str(cell)
+
+
+def _encodable(text: str) -> str:
+    """A lone surrogate can be neither tokenised nor written."""
+    return text.encode(errors="replace").decode()

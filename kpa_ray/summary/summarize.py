@@ -12,7 +12,7 @@ import pandas as pd
 
 from kpa_ray.data import limits
 from kpa_ray.data.columns import Columns
-from kpa_ray.data.entries import TextSource, check_options, read_texts, source_path
+from kpa_ray.data.entries import TextSource, check_options, read_texts, source_path, topic_test
 from kpa_ray.errors import KpaError, quoted
 from kpa_ray.files import StrPath, user_path
 from kpa_ray.matchers.model import Model, check_threshold, load, with_threshold
@@ -141,8 +141,8 @@ def _read(
     given = [point for book in books for point in read_codebook(book, columns)]
     if books and not given:
         raise KpaError(f"{books[0].source} has no key points: every text in it is empty.")
-    known_topics = {point.entry.topic_key for point in given} - {""}
-    survey = read_survey(table, columns, topic, selection, known_topics)
+    is_topic = topic_test((point.entry for point in given), as_survey=True)
+    survey = read_survey(table, columns, topic, selection, is_topic)
     return survey, by_topic(survey.answers, given, will_discover)
 
 

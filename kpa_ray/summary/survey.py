@@ -2,12 +2,12 @@
 
 import logging
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
 from kpa_ray.data.columns import Columns, find_id_column, names_for, require_column, text_columns
-from kpa_ray.data.entries import Entry, shared_column, table_entries
+from kpa_ray.data.entries import Entry, IsTopic, table_entries
 from kpa_ray.data.pairing import EMPTY_TEXT, PLACEHOLDER
 from kpa_ray.data.sentences import is_placeholder
 from kpa_ray.data.tables import Table
@@ -59,9 +59,8 @@ def read_survey(
     columns: Columns,
     topic: str | None,
     selection: Selection,
-    known_topics: Collection[str],
+    is_topic: IsTopic,
 ) -> Survey:
-    """`known_topics` are those of the key points, normalised."""
     passes = passing(table, selection.where)
     rows = list(compress(table.rows, passes))
     by = list(dict.fromkeys(require_column(table, [n], "Correct --by.") for n in selection.by))
@@ -82,12 +81,13 @@ def read_survey(
         question = table.question(column)
         if wordings[normalise(question)] > 1:
             question += f" ({table.header[column]})"
+        named = replace(columns, argument=table.header[column])
+        is_alone = len(questions) == 1
         entries = table_entries(
-            table, "argument", replace(columns, argument=table.header[column]), topic, passes
+            table, "argument", named, topic, passes, is_topic if is_alone else None
         )
-        is_topic = len(questions) > 1 or _is_topic(question, table, columns, topic, known_topics)
         for row, entry in enumerate(entries):
-            if is_topic:
+            if not is_alone:
                 within = f" ({entry.topic})" if entry.topic else ""
                 entry = replace(entry, topic=tidy(question) + within)
             if is_placeholder(entry.text):
@@ -133,15 +133,6 @@ def _questions(table: Table, columns: Columns, selection: Selection) -> list[int
         spoken_for = [*columns.ignore, *selection.by, selection.respondent or ""]
         found = text_columns(table, "argument", replace(columns, ignore=spoken_for), several=True)
     return list(dict.fromkeys(found))
-
-
-def _is_topic(
-    header: str, table: Table, columns: Columns, topic: str | None, known: Collection[str]
-) -> bool:
-    """Whether the header of a survey's only text column should serve as its topic."""
-    if topic or shared_column(table, "topic", columns) is not None:
-        return False
-    return normalise(header) in known if known else "?" in header
 
 
 def _groups(cells: Sequence[str], column: str) -> list[str]:

@@ -12,7 +12,7 @@ from kpa_ray.summary.prevalence import Topic, interval
 from kpa_ray.summary.survey import Survey
 
 _SIDES = ["topic", "stance"]
-_OPTIONAL = [*_SIDES, "description", "parent_id", "source_id", "family"]
+_OPTIONAL = [*_SIDES, "description", "parent_id", "source_id", "family", "key_point_description"]
 
 
 def key_point_table(topics: Sequence[Topic]) -> pd.DataFrame:
@@ -56,10 +56,11 @@ def match_table(topics: Sequence[Topic], quotes: bool) -> pd.DataFrame:
                     point.text,
                     masked.text,
                     *_sides(answer),
+                    point.description,
                 )
             )
     names = ["arg_id", "key_point_id", "score", "sentence", "match", "key_point", "argument"]
-    table = _table(rows, [*names, *_SIDES])
+    table = _table(rows, [*names, *_SIDES, "key_point_description"])
     return table if quotes else table.drop(columns=["sentence", "argument"])
 
 

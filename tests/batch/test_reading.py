@@ -208,7 +208,7 @@ def test_a_list_or_an_object_is_not_scored_as_a_text(tmp_path, name, nested):
         table.to_parquet(path)
     entries, (reject,) = read(path)
     assert not entries and reject.reason == "a list or an object in place of a text"
-    with pytest.raises(KpaError, match="1 has a list or an object where its text should be"):
+    with pytest.raises(KpaError, match="1 has a list or an object where a text should be"):
         read_entries(path, OFFER)
 
 

@@ -4,6 +4,7 @@ import pytest
 from kpa_ray.data.coded import Coding, read_labelled_table
 from kpa_ray.data.columns import Columns
 from kpa_ray.data.datasets import read_split
+from kpa_ray.data.pairing import Group
 from kpa_ray.data.splitting import Plan, split_table
 from kpa_ray.errors import KpaError
 from tests import commands
@@ -198,3 +199,38 @@ def test_a_codebooks_descriptions_reach_training(write, tmp_path):
     split_table(survey(tmp_path / "a.csv"), tmp_path / "out", Coding(codebook), Plan(), Columns())
     (group,) = read_split(tmp_path / "out", "train").pairing.groups()
     assert group.key_points == ["Bus: Buses are late", "Rent"]
+
+
+@pytest.mark.parametrize("column", ["code", "label"])
+@pytest.mark.parametrize(
+    "book",
+    ['code,label\nB,"Buses, trams"\nR,Rents', 'id,code,label\n1,B,"Buses, trams"\n2,R,Rents'],
+)
+def test_the_column_of_codes_may_have_a_name_that_the_codebook_has(write, column, book):
+    table = write("coded.csv", f"answer,{column}\nLate and dear,B;R\nToo dear,R\nFine,\n")
+    found = read_labelled_table(table, Coding(write("codes.csv", book)), Columns(key_point=column))
+    assert labels_by_text(found) == EXPECTED
+
+
+def test_a_list_of_codes_is_read_item_by_item(write):
+    rows = [
+        ("Late and dear", ["Buses, trams", None, "Rents"]),
+        ("Too dear", ["Rents"]),
+        ("Fine", []),
+    ]
+    table = pd.DataFrame(rows, columns=["answer", "codes"])
+    assert read(table) == read(write("coded.json", table.to_json(orient="records"))) == EXPECTED
+    for nested in ([{"name": "Rents"}], {"main": "Rents"}):
+        with pytest.raises(KpaError, match="row 1 has a list or an object where a text should be"):
+            read(table.assign(codes=[nested] * 3))
+
+
+def test_a_summarys_matches_keep_their_descriptions_and_lend_an_added_row_their_topic(write):
+    header = (
+        "arg_id,key_point_id,score,sentence,match,key_point,argument,topic,key_point_description"
+    )
+    rows = "2,R,,Too dear,yes,Rents,,,\n1,R,0.9,Dear,true,Rents,Dear,Town,too high\n"
+    whole = read_labelled_table(write("a.csv", f"{header}\n{rows}"), Coding(), Columns())
+    assert whole.pairing.groups() == [Group(["Too dear", "Dear"], ["Rents: too high"], "Town")]
+    with pytest.raises(KpaError, match="line 2 has no topic"):
+        read(write("a.csv", f"{header}\n{rows}1,B,0.9,Late,true,Buses,Late,Travel,\n"))

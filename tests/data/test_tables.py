@@ -92,3 +92,14 @@ def test_escaping_a_formula_can_be_undone(cell):
 def test_an_answer_is_never_taken_for_the_header(write, lines):
     header, rows = read(write("a.csv", "\n".join(lines)))
     assert [",".join(cells) for cells in [header, *rows]] == lines
+
+
+@pytest.mark.parametrize("separator", [";", "\t", "|", None])
+@pytest.mark.parametrize("comma", [", ", ","])
+def test_commas_in_every_answer_do_not_make_a_title_of_the_header(write, separator, comma):
+    texts = [f"Answer {n}{comma}and more" for n in range(3)]
+    rows = [["Name", "Feedback"], *(["Ann", text] for text in texts)]
+    if separator is None:  # in one column, only the space tells a comma from a separator
+        rows = [[row[1].replace(comma, ", ")] for row in rows]
+    header, body = read(write("a.csv", "\n".join((separator or "").join(row) for row in rows)))
+    assert [header, *body] == rows

@@ -110,6 +110,7 @@ def test_a_codebook_with_descriptions_and_a_catch_all(summarize):
     summary = summarize(given=book)
     assert list(counts(summary).items()) == [("2", 4), ("9", 0), ("1", 1)]
     assert summary.matches.query("key_point_id == '1'")["arg_id"].tolist() == ["a5"]
+    assert set(summary.matches["key_point_description"]) == set(book["description"])
 
 
 @pytest.mark.parametrize(
@@ -134,6 +135,17 @@ def test_match_reads_a_codebook_as_summarize_does():
             ["G", "Travel", 1],
             ["P", "Parks", 1],
         ]
+
+
+def test_by_sentence_match_takes_the_question_for_the_topic_as_summarize_does():
+    answers = pd.DataFrame(
+        {"What about parks?": ["The parks are dirty", "Parks need more benches"]}
+    )
+    summary = kpa_ray.summarize(answers, ["Benches in parks", "Parks"], "overlap", threshold=0.4)
+    for offer in (summary.key_points["key_point"].tolist(), summary.key_points):
+        found = kpa_ray.match(answers, offer, "overlap", threshold=0.4, sentences=True).key_points
+        assert found["count"].tolist() == summary.key_points["count"].tolist() == [1, 0]
+        assert set(found["topic"]) == {"What about parks?"}
 
 
 def test_questions_of_one_wording_stay_apart(summarize, write):
