@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 from pathlib import Path
 from types import SimpleNamespace
@@ -18,6 +19,13 @@ from tests import tiny_models
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def frozen_imports():
+    """Each load of a model collects garbage, and would go over a million imported objects."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
