@@ -125,8 +125,10 @@ def test_bad_input_exits_2_with_one_message_and_no_output(run, write, tmp_path, 
     assert set(tmp_path.iterdir()) == files
 
 
-def test_an_unreachable_hub(sample, tmp_path):
-    hub = {"HF_ENDPOINT": "http://127.0.0.1:9", "HF_HUB_CACHE": tmp_path, "HF_HUB_OFFLINE": 0}
+# The hub's client retries a closed port for half a minute.
+@pytest.mark.parametrize("offline", [1, pytest.param(0, marks=pytest.mark.drill)])
+def test_an_unreachable_hub(sample, tmp_path, offline):
+    hub = {"HF_ENDPOINT": "http://127.0.0.1:9", "HF_HUB_CACHE": tmp_path, "HF_HUB_OFFLINE": offline}
     result = commands.kpa_ray("evaluate", "--data", sample, "--model", "fast", **hub)
     assert result.returncode == 2
     assert "Cannot download sentence-transformers/all-MiniLM-L6-v2" in result.stderr
