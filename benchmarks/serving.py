@@ -160,6 +160,23 @@ def in_turns(
     return [seconds[TURN:] for seconds in times]
 
 
+def throughput_seconds(
+    model: kpa_ray.Model, url: str, work: Sequence[Group]
+) -> tuple[float, float]:
+    """In one process, at the better of two batch sizes, and served. They take turns."""
+    alone, served = {1: 0.0, 4: 0.0}, 0.0
+    for start in range(0, len(work), 2 * CLIENTS):
+        some = work[start : start + 2 * CLIENTS]
+        for step in alone:
+            alone[step] += sum(
+                seconds_to_score(model, some[at : at + step]) for at in range(0, len(some), step)
+            )
+        began = time.perf_counter()
+        asyncio.run(send_all(url, some, CLIENTS))
+        served += time.perf_counter() - began
+    return min(alone.values()), served
+
+
 def show(title: str, figure: str) -> None:
     print(f"{title:<52}{figure}", flush=True)
 
@@ -186,12 +203,6 @@ def main() -> None:
     pace = min(seconds_to_score(model, [group]) for group in first(groups, ARGUMENTS, 150)[-3:])
     work = first(groups, ARGUMENTS, max(2 * CLIENTS, round(options.seconds / pace)))
     singles = first(groups, 1, SINGLES + TURN)
-    # One process gets the better of two ways: a request at a time, or four.
-    alone = min(
-        sum(seconds_to_score(model, work[at : at + step]) for at in range(0, len(work), step))
-        for step in (1, 4)
-    )
-    show("One process", f"{len(work) * ARGUMENTS / alone:.1f} arguments/s")
 
     with serve(options.model, port=0) as service:
         url = f"{service.url}/v1/match"
@@ -207,9 +218,8 @@ def main() -> None:
         for way, seconds in zip(("in one process", "do-nothing app", "served"), times, strict=True):
             show(f"One argument: {way}", spread(seconds))
 
-        start = time.perf_counter()
-        asyncio.run(send_all(url, work, CLIENTS))
-        served = time.perf_counter() - start
+        alone, served = throughput_seconds(model, url, work)
+        show("One process", f"{len(work) * ARGUMENTS / alone:.1f} arguments/s")
         rate = f"{len(work) * ARGUMENTS / served:.1f} arguments/s, {alone / served:.0%}"
         show(f"{CLIENTS} clients, {ARGUMENTS} arguments a request", rate)
 

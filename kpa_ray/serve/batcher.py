@@ -5,7 +5,7 @@ import threading
 import time
 import traceback
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -52,8 +52,7 @@ class Batcher:
     only the chunk that is at fault.
     """
 
-    def __init__(self, matcher: Matcher, batch_tokens: int) -> None:
-        self._matcher = matcher
+    def __init__(self, load: Callable[[], Matcher], batch_tokens: int) -> None:
         self._batch_tokens = batch_tokens
         self._queues: dict[str, deque[_Waiting]] = {}
         self._changed = threading.Condition()
@@ -62,7 +61,9 @@ class Batcher:
         self.progressed_at: float | None = None
         # When it last scored a batch. None if it has failed since.
         self.answered_at: float | None = None
-        threading.Thread(target=self._work, name="scoring", daemon=True).start()
+        loaded: Future[None] = Future()
+        threading.Thread(target=self._run, args=(load, loaded), name="scoring", daemon=True).start()
+        loaded.result()
 
     def submit(self, request: str, chunk: Chunk) -> Future[Scored]:
         """Cancelling the future drops the chunk."""
@@ -76,6 +77,17 @@ class Batcher:
         with self._changed:
             self._is_closed = True
             self._changed.notify()
+
+    def _run(self, load: Callable[[], Matcher], loaded: Future[None]) -> None:
+        """Each thread that computes gets an OpenMP team of its own. With a second team, threads
+        outnumber the cores and sleep between operations, which makes scoring a fifth slower."""
+        try:
+            self._matcher = load()
+        except Exception as error:
+            loaded.set_exception(error)
+        else:
+            loaded.set_result(None)
+            self._work()
 
     def _work(self) -> None:
         while True:

@@ -16,11 +16,12 @@ _STUCK_SECONDS = 300
 
 class Scorer:
     def __init__(self, parcel: Parcel, batch_tokens: int) -> None:
-        model = parcel.load()
-        self._batcher = Batcher(model.matcher, batch_tokens)
+        self._batcher = Batcher(lambda: parcel.load().matcher, batch_tokens)
         # Serve sends no traffic until this returns.
         members = self._batcher.submit("", _WARM_UP).result().scores[0].members
-        self._identity = Identity(model.name, model.fingerprint, model.threshold, tuple(members))
+        self._identity = Identity(
+            parcel.name, parcel.reported_fingerprint, parcel.threshold, tuple(members)
+        )
 
     async def score(self, request: str, chunk: Chunk, fingerprint: str | None) -> Reply:
         if fingerprint not in (None, self._identity.fingerprint):

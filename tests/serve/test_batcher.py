@@ -35,7 +35,7 @@ class Watched:
 def busy():
     """A batcher with a budget of 100 tokens, in the middle of a chunk of that size."""
     matcher = Watched()
-    batcher = Batcher(matcher, 100)
+    batcher = Batcher(lambda: matcher, 100)
 
     def submit(name, tokens, request=None):
         return batcher.submit(request or name, Chunk([Group([name], ["apple"])], [0], tokens))
@@ -85,3 +85,23 @@ def test_a_failure_stays_with_its_chunk_and_quotes_nothing(busy):
     assert [each.scores[0].values.item() for each in finish(matcher, [before, after])] == [1, 0]
     with pytest.raises(ScoringFailed, match=r"^ValueError$"):
         poison.result(60)
+
+
+def test_the_thread_that_scores_loads_the_model_and_a_failure_reaches_the_caller():
+    threads = []
+
+    class Noting(OverlapMatcher):
+        def __init__(self):
+            super().__init__()
+            threads.append(threading.current_thread())
+
+        def score(self, groups):
+            threads.append(threading.current_thread())
+            return super().score(groups)
+
+    batcher = Batcher(Noting, 100)
+    batcher.submit("", Chunk([Group(["apple"], ["apple"])])).result(60)
+    batcher.close()
+    assert threads[0] is threads[1] is not threading.current_thread()
+    with pytest.raises(ZeroDivisionError):
+        Batcher(lambda: 1 / 0, 100)
