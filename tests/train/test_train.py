@@ -103,6 +103,7 @@ def test_the_folder_holds_the_model_that_was_validated(two_workers, sample):
     assert [path for path in folder.parent.iterdir() if path.is_dir()] == [folder]
 
 
+@pytest.mark.drill
 def test_a_killed_worker_is_replaced_and_training_resumes(two_workers, settings, sample, tmp_path):
     events, storage = [], tmp_path / "storage"
 
