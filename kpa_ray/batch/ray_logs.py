@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import ray
@@ -31,6 +32,7 @@ class _Throwaway:
         pass
 
 
+@cache
 def _spend_false_alarm() -> None:
     """Once in a process, Ray's C++ core logs it as an error that an actor which may restart has
     arguments in the object store. Those of Ray Data always do, and it keeps them alive.
