@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 SAMPLE := kpa_ray/bundled/sample
 
-.PHONY: install demo test test-installation drills cluster-drills lint behaviour load-test speed
+.PHONY: install demo test test-installation drills short-drills cluster-drills lint behaviour load-test speed
 
 install: $(INSTALLED)
 
@@ -25,6 +25,9 @@ test-installation: $(INSTALLED)
 
 drills: $(INSTALLED)
 	$(BIN)/pytest -m drill $(ARGS)
+
+short-drills: $(INSTALLED)
+	$(BIN)/pytest -m short $(ARGS)
 
 cluster-drills: $(INSTALLED)
 	$(BIN)/pytest -m cluster_drill -s $(ARGS)

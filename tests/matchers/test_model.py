@@ -83,7 +83,8 @@ def test_a_bundled_model_is_what_its_recipe_and_card_say(name, most_bytes):
 
 
 @pytest.mark.parametrize(
-    ("name", "least"), [pytest.param("default", 0.745, marks=pytest.mark.drill), ("fast", 0.64)]
+    ("name", "least"),
+    [pytest.param("default", 0.745, marks=[pytest.mark.drill, pytest.mark.short]), ("fast", 0.64)],
 )
 def test_a_bundled_model_reaches_its_recorded_figures_on_dev(public_data, name, least):
     result = kpa_ray.evaluate(public_data / "argkp2021", "dev", model=name)

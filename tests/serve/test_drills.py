@@ -111,7 +111,7 @@ def test_a_killed_replica_costs_at_most_a_retry(gated_folder, group):
         assert Client(service.url).get("/health").status_code == 200
 
 
-@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("count", [pytest.param(1, marks=pytest.mark.short), 2])
 def test_a_switch_of_models_fails_no_request_and_mixes_none(gated_folder, group, count):
     options = OPTIONS | {"min_replicas": count, "max_replicas": count, "cpus_per_worker": None}
     with serve(gated_folder, **options) as service:

@@ -104,6 +104,7 @@ def test_the_folder_holds_the_model_that_was_validated(two_workers, sample):
 
 
 @pytest.mark.drill
+@pytest.mark.short
 def test_a_killed_worker_is_replaced_and_training_resumes(two_workers, settings, sample, tmp_path):
     events, storage = [], tmp_path / "storage"
 
@@ -126,6 +127,7 @@ def test_a_killed_worker_is_replaced_and_training_resumes(two_workers, settings,
 
 
 @pytest.mark.drill
+@pytest.mark.short
 def test_one_run_builds_a_gated_ensemble(tiny_bert, tiny_roberta, sample, tmp_path):
     shared = {"batch_size": 32, "lora_rank": 2, "frozen_layers": 1, "opposite_side": True}
     shared |= {"joined_arguments": 0.1, "short_texts": 0.1, "off_topic": 0.1, "listwise_weight": 1}
