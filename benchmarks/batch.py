@@ -19,7 +19,7 @@ import pandas as pd
 import psutil
 
 import kpa_ray
-from kpa_ray.data import argkp
+from kpa_ray.corpus.labels import argkp
 
 ONE_PROCESS_ROWS = 10_000
 

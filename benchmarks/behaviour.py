@@ -15,10 +15,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 import kpa_ray
-from kpa_ray.data import argkp
-from kpa_ray.data.datasets import read_split
-from kpa_ray.data.labelled import Split
-from kpa_ray.data.pairing import Block, Group
+from kpa_ray.corpus.labels import argkp
+from kpa_ray.corpus.labels.datasets import read_split
+from kpa_ray.corpus.labels.split import Split
+from kpa_ray.corpus.pairing import Block, Group
 from kpa_ray.evaluation.metrics import measure
 from kpa_ray.evaluation.predictions import from_scores
 from kpa_ray.matchers.protocol import Scores

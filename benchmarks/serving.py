@@ -25,10 +25,10 @@ from ray import serve as ray_serve
 from starlette.requests import Request
 
 import kpa_ray
-from kpa_ray import cluster
-from kpa_ray.data import argkp
-from kpa_ray.data.datasets import read_split
-from kpa_ray.data.pairing import Group
+from kpa_ray.corpus.labels import argkp
+from kpa_ray.corpus.labels.datasets import read_split
+from kpa_ray.corpus.pairing import Group
+from kpa_ray.runtime import cluster
 from kpa_ray.serve import serve
 from kpa_ray.serve.environment import REPLICA_ENVIRONMENT
 

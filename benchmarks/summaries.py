@@ -11,8 +11,8 @@ import pandas as pd
 
 import kpa_ray
 from benchmarks.runner import alone
-from kpa_ray.data.datasets import read_split
-from kpa_ray.data.text import normalise
+from kpa_ray.corpus.labels.datasets import read_split
+from kpa_ray.corpus.text.normal_form import normalise
 
 _PARTS = "discovery", "agreement", "time", "growth"
 

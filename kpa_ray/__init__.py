@@ -7,12 +7,12 @@ from kpa_ray.errors import KpaError
 from kpa_ray.version import __version__
 
 if TYPE_CHECKING:
-    from kpa_ray.data.columns import Columns
-    from kpa_ray.evaluation.evaluate import evaluate
+    from kpa_ray.api.evaluate import evaluate
+    from kpa_ray.api.match import Matches, match
+    from kpa_ray.api.summarize import Summary, summarize
+    from kpa_ray.corpus.columns import Columns
     from kpa_ray.evaluation.results import Evaluation
     from kpa_ray.matchers.model import Model, load
-    from kpa_ray.matching import Matches, match
-    from kpa_ray.summary.summarize import Summary, summarize
 
 __all__ = [
     "Columns",
@@ -30,15 +30,15 @@ __all__ = [
 
 # Imported on first use, so that `kpa-ray --help` does not wait for pandas.
 _HOMES = {
-    "Columns": "data.columns",
+    "Columns": "corpus.columns",
     "Evaluation": "evaluation.results",
-    "Matches": "matching",
+    "Matches": "api.match",
     "Model": "matchers.model",
-    "Summary": "summary.summarize",
-    "evaluate": "evaluation.evaluate",
+    "Summary": "api.summarize",
+    "evaluate": "api.evaluate",
     "load": "matchers.model",
-    "match": "matching",
-    "summarize": "summary.summarize",
+    "match": "api.match",
+    "summarize": "api.summarize",
 }
 
 

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import settings
 
 from kpa_ray import KpaError, bundled, load
-from kpa_ray.data.datasets import read_split
+from kpa_ray.corpus.labels.datasets import read_split
 from kpa_ray.evaluation.calibration import fit_combiner, place_gate
-from kpa_ray.matchers import hub
-from kpa_ray.matchers.ensemble import Ensemble
+from kpa_ray.matchers.encoders import hub
+from kpa_ray.matchers.ensemble.ensemble import Ensemble
 from kpa_ray.matchers.folder import encoder_class
 from kpa_ray.matchers.manifest_file import write_manifest
 from kpa_ray.matchers.overlap import OverlapMatcher
@@ -91,7 +91,7 @@ def write(tmp_path):
 
 @pytest.fixture(scope="session")
 def wordnet():
-    from kpa_ray.data import wordnet
+    from kpa_ray.corpus.text import wordnet
 
     try:
         wordnet.require()
@@ -103,7 +103,7 @@ def wordnet():
 
 @pytest.fixture(scope="module")
 def shared_ray():
-    from kpa_ray import cluster
+    from kpa_ray.runtime import cluster
 
     # The GPU is only a number that Ray schedules by, unless the machine has a real one.
     with cluster.local_ray(num_cpus=2, num_gpus=1):
@@ -132,12 +132,12 @@ def load_in_fp32():
 def make_encoder():
     import torch
 
-    from kpa_ray.matchers.encoder import Settings
+    from kpa_ray.matchers.encoders.encoder import EncoderSettings
 
     def make(kind, base, lora_rank=None):
         torch.manual_seed(0)
         encoder = encoder_class(kind).from_base(
-            hub.pin(str(base)), Settings(max_length=256, use_topic=True), lora_rank
+            hub.pin(str(base)), EncoderSettings(max_length=256, use_topic=True), lora_rank
         )
         # As after training: an adapter starts at zero, which would hide one that is not saved.
         with torch.no_grad():

@@ -1,4 +1,5 @@
 import os
+import re
 import socket
 from pathlib import Path
 
@@ -7,9 +8,10 @@ import pytest
 import ray
 from ray._common.usage import usage_lib
 
-from kpa_ray import capacity, cluster
-from kpa_ray.capacity import Workers
+import kpa_ray
 from kpa_ray.errors import KpaError
+from kpa_ray.runtime import capacity, cluster
+from kpa_ray.runtime.capacity import Workers
 from tests import commands, network
 
 
@@ -99,3 +101,14 @@ def test_a_cluster_that_is_not_there(monkeypatch):
         monkeypatch.setenv("RAY_ADDRESS", f"127.0.0.1:{unused.getsockname()[1]}")
         with pytest.raises(KpaError, match=r"Cannot join a Ray cluster at 127"), cluster.connect():
             pass
+
+
+def test_one_module_knows_rays_private_names():
+    private = re.compile(
+        r"\bray(\.\w+)*(\.| import (\w+, )*\(?\s*)_[a-z]|__internal", re.IGNORECASE
+    )
+    package = Path(kpa_ray.__file__).parent
+    knowing = [
+        path.name for path in package.rglob("*.py") if private.search(path.read_text("utf-8"))
+    ]
+    assert knowing == ["compat.py"]

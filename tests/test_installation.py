@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from kpa_ray.data.pairing import Group
+from kpa_ray.corpus.pairing import Group
 from tests import commands
 from tests.http import Client
 

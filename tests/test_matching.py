@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import kpa_ray
-from kpa_ray.data.pairing import Group
+from kpa_ray.corpus.pairing import Group
 
 ARGUMENTS = pd.DataFrame(
     [

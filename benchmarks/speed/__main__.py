@@ -11,8 +11,8 @@ from benchmarks.runner import alone
 from benchmarks.speed import peers, product, training
 from benchmarks.speed.work import Result, Work, argkp_work, austin_work
 from kpa_ray import bundled
-from kpa_ray.matchers.linear import cpu_has_bf16, int8_pays, scoring_dtype
-from kpa_ray.matchers.plain import export
+from kpa_ray.matchers.backends.linear import cpu_has_bf16, int8_pays, scoring_dtype
+from kpa_ray.matchers.encoders.export import export
 
 _PARTS = "cross-encoder", "fast", "training"
 _INSTALLED = "sentence-transformers", "float32"

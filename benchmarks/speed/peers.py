@@ -14,10 +14,10 @@ import transformers
 from scipy.special import expit
 
 from benchmarks.speed.work import Result, Work
-from kpa_ray.data.text import normalise
+from kpa_ray.corpus.text.normal_form import normalise
 
 Pairs = Sequence[tuple[str, str]]
-Scorer = Callable[[Pairs], np.ndarray]
+Peer = Callable[[Pairs], np.ndarray]
 
 _WINDOW = 256
 # The quickest of these on a few inputs is the one that is timed.
@@ -105,7 +105,7 @@ def bi_encoder(dtype: str, folder: Path, work: Work) -> Result:
     return result
 
 
-def _sentence_transformers(folder: Path, dtype: str) -> Scorer:
+def _sentence_transformers(folder: Path, dtype: str) -> Peer:
     from sentence_transformers import CrossEncoder
 
     model = CrossEncoder(str(folder), max_length=_WINDOW, model_kwargs={"dtype": dtype})

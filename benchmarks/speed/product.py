@@ -8,7 +8,7 @@ from torch import Tensor
 
 import kpa_ray
 from benchmarks.speed.work import Result, Work
-from kpa_ray.matchers import linear
+from kpa_ray.matchers.backends import linear
 
 _PEAK_SHAPE = 2048, 768, 3072
 

@@ -9,14 +9,14 @@ from typing import Any
 import torch
 import transformers
 
-from kpa_ray.data.datasets import read_split
-from kpa_ray.data.text import normalise
+from kpa_ray.corpus.labels.datasets import read_split
+from kpa_ray.corpus.text.normal_form import normalise
 from kpa_ray.learning.batches import epoch_batches
 from kpa_ray.learning.events import Event, Stepped
-from kpa_ray.learning.job import Job, plan_jobs
+from kpa_ray.learning.job import TrainingJob, plan_jobs
 from kpa_ray.learning.loop import Loop
 from kpa_ray.learning.recipe import load_recipe
-from kpa_ray.matchers import hub
+from kpa_ray.matchers.encoders import hub
 
 _UNTIMED, _TIMED = 2, 10
 
@@ -82,6 +82,6 @@ def in_trainer(data: Path) -> float:
     return clock.seconds_a_step()
 
 
-def _job(data: Path) -> Job:
+def _job(data: Path) -> TrainingJob:
     train, dev = (read_split(data, name) for name in ("train", "dev"))
     return plan_jobs(load_recipe("paper-roberta"), train, dev, "", "")[0]

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from kpa_ray.data.entries import read_entries
-from kpa_ray.data.pairing import Pairing, pair_up
+from kpa_ray.corpus.entries import read_entries
+from kpa_ray.corpus.pairing import Pairing, pair_up
 
 
 @dataclass(frozen=True)

@@ -6,19 +6,26 @@ from typing import Any
 import pyarrow
 import ray.data
 
+from kpa_ray.batch.crash_log import new_crash_log
 from kpa_ray.batch.inputs import read_key_points
-from kpa_ray.batch.kept import Keep, kept_names, output_names
-from kpa_ray.batch.ledger import new_ledger
-from kpa_ray.batch.parts import Reject, understand
+from kpa_ray.batch.parts import Reject, parse_row
+from kpa_ray.batch.passthrough_columns import Keep, output_names, passthrough_names
 from kpa_ray.batch.pool import pool_options, size_pool
-from kpa_ray.batch.scorer import Scored, Scorer, Task, check_top_k, with_kept
-from kpa_ray.data.columns import Columns
-from kpa_ray.data.entries import Entry, Layout, TextSource, check_options, table_entries, topic_test
-from kpa_ray.data.rows import cell_text
-from kpa_ray.data.tables import Table
+from kpa_ray.batch.scorer import PartScorer, ScoredPart, ScoringTask, check_top_k, with_passthrough
+from kpa_ray.corpus.columns import Columns
+from kpa_ray.corpus.entries import (
+    Entry,
+    Layout,
+    TextSource,
+    check_options,
+    table_entries,
+    topic_test,
+)
 from kpa_ray.errors import KpaError
-from kpa_ray.files import StrPath
-from kpa_ray.shipping import Parcel
+from kpa_ray.io.files import StrPath
+from kpa_ray.io.rows import cell_text
+from kpa_ray.io.tables import Table
+from kpa_ray.runtime.shipping import PortableModel
 
 
 def score_dataset(
@@ -51,17 +58,23 @@ def score_dataset(
     check_options([table, offer], columns, topic)
     entries = table_entries(offer, "key_point", columns, topic)
     layout = Layout.of(table, "argument", columns, topic, topic_test(entries, sentences))
-    kept = kept_names(keep, [table], [layout])
-    parcel = Parcel.of(model, exhaustive, threshold)
-    pool = size_pool(workers, gpus_per_worker, parcel.has_encoder)
-    parcel.ship()
+    passthrough = passthrough_names(keep, [table], [layout])
+    portable = PortableModel.of(model, exhaustive, threshold)
+    pool = size_pool(workers, gpus_per_worker, portable.has_encoder)
+    portable.ship()
     has_topics = layout.topic_at is not None or bool(layout.topic)
-    task = Task(
-        parcel, entries, has_topics, layout.stance_at is not None, top_k, sentences, new_ledger()
+    task = ScoringTask(
+        portable,
+        entries,
+        has_topics,
+        layout.stance_at is not None,
+        top_k,
+        sentences,
+        new_crash_log(),
     )
     return arguments.map_batches(
         ScoreArguments,
-        fn_constructor_args=(task, table.header, layout, kept),
+        fn_constructor_args=(task, table.header, layout, passthrough),
         batch_size=batch_size,
         batch_format="pyarrow",
         **pool_options(pool, spare_cpu=True),
@@ -69,18 +82,24 @@ def score_dataset(
 
 
 class ScoreArguments:
-    def __init__(self, task: Task, header: list[str], layout: Layout, kept: list[str]) -> None:
-        self._scorer = Scorer(task)
-        self._header, self._layout, self._kept = header, layout, kept
+    def __init__(
+        self, task: ScoringTask, header: list[str], layout: Layout, passthrough: list[str]
+    ) -> None:
+        self._scorer = PartScorer(task)
+        self._header, self._layout, self._kept = header, layout, passthrough
 
     def __call__(self, batch: pyarrow.Table) -> pyarrow.Table:
-        rows = self._understand(batch)
+        rows = self._parse_rows(batch)
         entries = [found for found in rows if isinstance(found, Entry)]
         with self._scorer.scoring(_digest(entries), entries) as scored:
             return self._table(batch, rows, entries, scored)
 
     def _table(
-        self, batch: pyarrow.Table, rows: list[Entry | Reject], entries: list[Entry], scored: Scored
+        self,
+        batch: pyarrow.Table,
+        rows: list[Entry | Reject],
+        entries: list[Entry],
+        scored: ScoredPart,
     ) -> pyarrow.Table:
         good = [row for row, found in enumerate(rows) if isinstance(found, Entry)]
         rejects = {row: found for row, found in enumerate(rows) if isinstance(found, Reject)}
@@ -91,10 +110,12 @@ class ScoreArguments:
         everything = pyarrow.concat_tables(
             [pairs, pyarrow.Table.from_pylist(unscored, pairs.schema)]
         )
-        kept = batch.select(self._kept).rename_columns(output_names(self._kept))
-        return with_kept(everything, kept, [*(good[at] for at in scored.owners), *rejects])
+        passthrough = batch.select(self._kept).rename_columns(output_names(self._kept))
+        return with_passthrough(
+            everything, passthrough, [*(good[at] for at in scored.owners), *rejects]
+        )
 
-    def _understand(self, batch: pyarrow.Table) -> list[Entry | Reject]:
+    def _parse_rows(self, batch: pyarrow.Table) -> list[Entry | Reject]:
         layout = self._layout
         columns = {at: batch.column(self._header[at]).to_pylist() for at in layout.positions}
         rows = []
@@ -105,7 +126,7 @@ class ScoreArguments:
             if layout.topic_at is not None and not cells[layout.topic_at].strip():
                 cells[layout.topic_at] = layout.topic
             number = _digest([cells[at] for at in columns]) if layout.id_at is None else ""
-            rows.append(understand(layout, cells, number, "the dataset"))
+            rows.append(parse_row(layout, cells, number, "the dataset"))
         return rows
 
 

@@ -9,23 +9,25 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from kpa_ray import capacity, cluster, shipping, tallies
+from kpa_ray.batch.crash_log import new_crash_log
+from kpa_ray.batch.first_pass import FirstPass, first_pass, open_sources
 from kpa_ray.batch.inputs import find_files, read_key_points
-from kpa_ray.batch.kept import Keep
-from kpa_ray.batch.ledger import new_ledger
-from kpa_ray.batch.output import FORMATS, REJECTS, Job, Output
-from kpa_ray.batch.parts import Cutter
+from kpa_ray.batch.output import FORMATS, REJECTS, JobRecord, Output
+from kpa_ray.batch.parts import PartReader
+from kpa_ray.batch.passthrough_columns import Keep
 from kpa_ray.batch.pipeline import Stranded, scored_parts
 from kpa_ray.batch.pool import size_pool
-from kpa_ray.batch.scorer import Task, check_top_k
-from kpa_ray.batch.survey import Survey, open_sources, survey
+from kpa_ray.batch.scorer import ScoringTask, check_top_k
 from kpa_ray.batch.totals import Totals, bad_rows
-from kpa_ray.data.columns import Columns, wanted
-from kpa_ray.data.entries import Entry, TextSource, check_options, table_entries, topic_test
+from kpa_ray.corpus.columns import Columns
+from kpa_ray.corpus.entries import Entry, TextSource, check_options, table_entries, topic_test
 from kpa_ray.errors import KpaError, RunError, counted, listed, quoted
-from kpa_ray.files import StrPath, locked_folder
-from kpa_ray.shipping import Parcel
-from kpa_ray.storage import Storage, without_secrets
+from kpa_ray.io.files import StrPath
+from kpa_ray.io.folders import locked_folder
+from kpa_ray.runtime import capacity, cluster, shipping
+from kpa_ray.runtime.shipping import PortableModel
+from kpa_ray.runtime.storage import Storage, without_secrets
+from kpa_ray.study import tallies
 
 logger = logging.getLogger(__name__)
 
@@ -86,7 +88,7 @@ def batch(
         1 if workers is None else workers, gpus_per_worker, address, wait_minutes
     )
     columns, report = columns or Columns(), on_progress or (lambda done, total: None)
-    parcel, place = Parcel.of(model, exhaustive, threshold), Storage.at(out, "--out")
+    portable, place = PortableModel.of(model, exhaustive, threshold), Storage.at(out, "--out")
     output = Output(place, without_secrets(out), format)
     with ExitStack() as stack:
         files, offer = (
@@ -95,20 +97,20 @@ def batch(
         )
         entries = table_entries(offer, "key_point", columns, topic)
         is_topic = topic_test(entries, as_survey=sentences)
-        sources, kept = open_sources(files, columns, topic, keep, format == "parquet", is_topic)
-        check_options([*(source.table for source in sources), offer], columns, topic)
+        sources, passthrough = open_sources(
+            files, columns, topic, keep, format == "parquet", is_topic
+        )
+        check_options([*(source.table.head for source in sources), offer], columns, topic)
         if place.local_path:
             stack.enter_context(locked_folder(place.local_path))
         output.check(resume, overwrite)
 
-        most_rows, pairs_per_row = _part_size(parcel, entries, top_k)
-        cutter = Cutter(
-            sources, kept, wanted("argument", columns).is_header, most_rows, pairs_per_row
-        )
-        found = survey(cutter, entries, lambda rows: report(rows, None))
+        most_rows, pairs_per_row = _part_size(portable, entries, top_k)
+        reader = PartReader(sources, passthrough, most_rows, pairs_per_row)
+        found = first_pass(reader, entries, lambda rows: report(rows, None))
         if excess := _excess(found.faults, found.rows, max_rejects, found.first_faults):
             raise KpaError(f"{excess} Mend them, or raise --max-rejects.")
-        task = Task(parcel, entries, found.has_topics, found.has_stances, top_k, sentences)
+        task = ScoringTask(portable, entries, found.has_topics, found.has_stances, top_k, sentences)
         job = _describe(task, found, topic, format)
         output.check_same(job)
 
@@ -120,11 +122,11 @@ def batch(
                 logger.info(
                     "Resuming: %s of %s are done.", f"{totals.rows:,}", counted(found.rows, "row")
                 )
-            pool = _start(stack, parcel, address, workers, gpus_per_worker, wait_minutes)
+            pool = _start(stack, portable, address, workers, gpus_per_worker, wait_minutes)
             output.begin(job)
             run = _Run(
                 found,
-                replace(task, ledger=new_ledger(), max_rejects=max_rejects),
+                replace(task, crash_log=new_crash_log(), max_rejects=max_rejects),
                 output,
                 format,
                 totals,
@@ -143,27 +145,29 @@ def _check_options(format: str, top_k: int | None, max_rejects: float, is_both: 
         raise KpaError("Pass --resume or --overwrite, not both.")
 
 
-def _part_size(parcel: Parcel, key_points: list[Entry], top_k: int | None) -> tuple[int, int]:
+def _part_size(
+    portable: PortableModel, key_points: list[Entry], top_k: int | None
+) -> tuple[int, int]:
     """The most rows of a part, and the most pairs that a row may give."""
     offered = max(Counter(entry.topic_key for entry in key_points).values())
-    pairs = _PART_PAIRS_IF_ALL_ARE_READ if parcel.reads_every_pair else _PART_PAIRS
+    pairs = _PART_PAIRS_IF_ALL_ARE_READ if portable.reads_every_pair else _PART_PAIRS
     return max(1, min(_PART_ROWS, pairs // offered)), min(offered, top_k or offered)
 
 
-def _describe(task: Task, found: Survey, topic: str | None, format: str) -> Job:
+def _describe(task: ScoringTask, found: FirstPass, topic: str | None, format: str) -> JobRecord:
     offer = [(entry.id, entry.wording, entry.topic, entry.stance) for entry in task.key_points]
-    return Job(
-        model=task.parcel.name,
-        fingerprint=task.parcel.fingerprint,
-        exhaustive=task.parcel.exhaustive,
+    return JobRecord(
+        model=task.portable.name,
+        fingerprint=task.portable.fingerprint,
+        exhaustive=task.portable.exhaustive,
         sentences=task.sentences,
-        threshold=task.parcel.threshold,
+        threshold=task.portable.threshold,
         arguments=found.digest(),
         key_points=hashlib.sha256(ascii(offer).encode()).hexdigest(),
         topic=topic or None,
         format=format,
         top_k=task.top_k,
-        keep=found.cutter.kept.names,
+        keep=found.reader.passthrough.names,
     )
 
 
@@ -181,7 +185,7 @@ def _excess(reasons: Mapping[str, int], rows: int, share: float, first: Mapping[
 
 def _start(
     stack: ExitStack,
-    parcel: Parcel,
+    portable: PortableModel,
     address: str | None,
     workers: int | None,
     gpus_per_worker: float | None,
@@ -190,20 +194,20 @@ def _start(
     """All that may fail before the output is touched."""
     is_private = cluster.is_to_be_started(address)
     if is_private:
-        parcel.download_bases()
+        portable.download_bases()
     stack.enter_context(cluster.connect(address))
     if is_private:
         stack.callback(shipping.discard_shipped)
-    pool = size_pool(workers, gpus_per_worker, parcel.has_encoder)
-    parcel.ship()
+    pool = size_pool(workers, gpus_per_worker, portable.has_encoder)
+    portable.ship()
     capacity.wait_for(replace(pool, count=1), wait_minutes)
     return pool
 
 
 @dataclass(frozen=True)
 class _Run:
-    found: Survey
-    task: Task
+    found: FirstPass
+    task: ScoringTask
     output: Output
     format: str
     totals: Totals
@@ -240,12 +244,12 @@ class _Run:
                 report(totals.rows, rows)
 
 
-def _conclude(output: Output, task: Task, totals: Totals) -> Batched:
+def _conclude(output: Output, task: ScoringTask, totals: Totals) -> Batched:
     output.write_rejects(sorted(totals.with_rejects))
     scored = totals.rows - totals.skipped.total()
     if not scored:
         raise RunError(f"No row could be scored. {output.name}/{REJECTS} has the reasons.")
-    parcel, counts = task.parcel, totals.counts()
+    portable, counts = task.portable, totals.counts()
     if unused := sorted({*range(len(task.key_points))} - {*counts["key_point"]}):
         logger.warning(
             "Skipped %s with no text, or with no arguments of the same topic and stance: %s.",
@@ -254,9 +258,9 @@ def _conclude(output: Output, task: Task, totals: Totals) -> Batched:
         )
     result = Batched(
         output.name,
-        parcel.name,
-        parcel.reported_fingerprint,
-        parcel.threshold,
+        portable.name,
+        portable.reported_fingerprint,
+        portable.threshold,
         arguments_read=totals.rows,
         arguments_scored=scored,
         arguments_matched=totals.matched,

@@ -1,21 +1,27 @@
 """Finding the files that a path, a folder, a glob or a URI stands for."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from itertools import islice
 from pathlib import Path, PurePosixPath
+from typing import Any
 from urllib.parse import unquote
 
-from kpa_ray.data.columns import Columns, wanted
-from kpa_ray.data.entries import TextSource, read_texts
-from kpa_ray.data.tables import Table, parse_table
+import pyarrow
+
+from kpa_ray.corpus.columns import CELLS_LOOKED_AT, Columns, wanted
+from kpa_ray.corpus.entries import TextSource, read_texts
 from kpa_ray.errors import KpaError, listed
-from kpa_ray.files import StrPath
-from kpa_ray.storage import Storage, without_secrets
+from kpa_ray.io.files import StrPath
+from kpa_ray.io.headers import Wanted
+from kpa_ray.io.rows import Row, TableFile, cell_text
+from kpa_ray.io.tables import Table, open_table, parse_table
+from kpa_ray.runtime.storage import Storage, without_secrets
 
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet")
-OTHER_FORMS = "Save it as CSV in UTF-8, JSON Lines or Parquet, or use `kpa-ray match`."
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _WILDCARD = re.compile(r"[*?\[]")
 
@@ -42,6 +48,40 @@ class InputFile:
     def suffix(self) -> str:
         return PurePosixPath(self.place.path).suffix.lower()
 
+    @contextmanager
+    def open(self) -> Iterator[Any]:
+        with self.place.reaching(), self.place.filesystem.open_input_file(self.place.path) as file:
+            yield file
+
+
+class InputTable:
+    """A file's table, with the columns that its folders give."""
+
+    def __init__(self, file: InputFile, wanted: Wanted) -> None:
+        self.file = file
+        self._reader = reader = open_table(TableFile(file.name, file.open), wanted)
+        added = [name for name in file.partitions if name not in reader.header]
+        header = reader.header + added
+        self.types = [*reader.types, *[pyarrow.string()] * (len(header) - len(reader.types))]
+        questions = [*reader.questions, *added] if reader.questions else []
+        # It has some rows only if the column of the texts has to be guessed from them.
+        self.head = Table(file.name, header, [], reader.unit, questions)
+        if not wanted.is_header(header):
+            for number, cells, fault in islice(self.rows(range(len(header))), CELLS_LOOKED_AT):
+                if not fault:
+                    self.head.rows.append(Row(number, list(map(cell_text, cells))))
+
+    def rows(self, columns: Collection[int]) -> Iterator[Row]:
+        header = self.head.header
+        partitions = {header.index(name): value for name, value in self.file.partitions.items()}
+        for row in self._reader.rows([at for at in columns if at < len(self._reader.header)]):
+            if partitions and not row.fault:
+                row.cells.extend([None] * (len(header) - len(row.cells)))
+                for at, value in partitions.items():
+                    if row.cells[at] is None:
+                        row.cells[at] = value
+            yield row
+
 
 def find_files(arguments: StrPath, out: Storage, key_points: object) -> list[InputFile]:
     """In a folder, empty files and names that start with "." or "_" are passed over."""
@@ -55,7 +95,10 @@ def find_files(arguments: StrPath, out: Storage, key_points: object) -> list[Inp
             )
     if place.is_file():
         if InputFile(place, name).suffix not in SUFFIXES:
-            raise KpaError(f"{name} is not a kind of table that batch streams. {OTHER_FORMS}")
+            raise KpaError(
+                f"{name} is not a kind of table that batch streams. Save it as CSV in UTF-8, "
+                "JSON Lines or Parquet, or use `kpa-ray match`."
+            )
         return [InputFile(place, name)]
 
     steps = place.path.split("/")
@@ -90,8 +133,9 @@ def read_key_points(source: TextSource, columns: Columns) -> Table:
     if not (isinstance(source, str) and "://" in source):
         return read_texts(source, "key_point", columns)
     name, content = without_secrets(source), Storage.at(source, "KEY_POINTS").read()
-    table = parse_table(Path(Path(name).name), content, wanted("key_point", columns))
-    return read_texts(replace(table, source=name), "key_point", columns)
+    return read_texts(
+        parse_table(name, content, wanted("key_point", columns)), "key_point", columns
+    )
 
 
 def _matches(steps: Sequence[str], pattern: Sequence[str]) -> bool:

@@ -8,9 +8,10 @@ import pandas as pd
 from pydantic import BaseModel, ValidationError
 
 from kpa_ray.batch.parts import Reject
-from kpa_ray.data.export import table_bytes
 from kpa_ray.errors import KpaError, check_format_version, invalid_fields, listed
-from kpa_ray.storage import Storage
+from kpa_ray.io.export import table_bytes
+from kpa_ray.io.folders import guard
+from kpa_ray.runtime.storage import Storage
 
 FORMAT_VERSION: Final = 1
 FORMATS = ("parquet", "csv", "jsonl")
@@ -21,7 +22,7 @@ _OWN = {JOB, PAIRS, RECEIPTS, KEY_POINTS, REJECTS, SUCCESS}
 _JOB_MARKS = "format_version", "fingerprint"
 
 
-class Job(BaseModel):
+class JobRecord(BaseModel):
     """job.json: all that the output depends on."""
 
     format_version: Literal[1] = FORMAT_VERSION
@@ -38,7 +39,7 @@ class Job(BaseModel):
     top_k: int | None
     keep: list[str]
 
-    def differences(self, earlier: "Job") -> list[str]:
+    def differences(self, earlier: "JobRecord") -> list[str]:
         titles = {
             "fingerprint": f"the model (it was {earlier.model}, {earlier.fingerprint})",
             "arguments": "the arguments or their columns",
@@ -68,31 +69,26 @@ class Output:
 
     def __init__(self, place: Storage, name: str, format: str) -> None:
         self._place, self.name, self._format = place, name, format
-        self._earlier: Job | None = None
+        self._earlier: JobRecord | None = None
 
     def check(self, resume: bool, overwrite: bool) -> None:
         if self._place.is_file():
             raise KpaError(f"{self.name} is a file. Give the name of a folder to write.")
         names = {name for name in self._place.names() if not name.startswith(".")}
-        if names and (JOB not in names or not (resume or self._holds_only_a_job(names))):
-            raise KpaError(
-                f"{self.name} holds files that this command did not write. "
-                "Choose a new or empty folder."
-            )
-        if names and resume:
+        if resume and JOB in names:
             self._earlier = self._read_job()
-        elif names and not overwrite:
-            state = "a finished job." if SUCCESS in names else "a job that --resume continues."
-            raise KpaError(f"{self.name} holds {state} Choose another folder, or pass --overwrite.")
+        else:
+            content = "a finished job" if SUCCESS in names else "a job that --resume continues"
+            guard(self.name, names, self._holds_only_a_job, overwrite, content)
 
-    def check_same(self, job: Job) -> None:
+    def check_same(self, job: JobRecord) -> None:
         if self._earlier and (differences := job.differences(self._earlier)):
             raise KpaError(
                 f"Cannot resume {self.name}, because of a change in {listed(differences)}. "
                 "Run it as before, or start again with --overwrite."
             )
 
-    def begin(self, job: Job) -> None:
+    def begin(self, job: JobRecord) -> None:
         if self._earlier:
             self._place.remove(SUCCESS)
         else:
@@ -142,7 +138,7 @@ class Output:
     def _holds_only_a_job(self, names: set[str]) -> bool:
         parts = (name for each in (PAIRS, RECEIPTS) for name in (self._place / each).names())
         return (
-            names <= _OWN
+            {JOB} <= names <= _OWN
             and all(f'"{key}"'.encode() in (self._place / JOB).read() for key in _JOB_MARKS)
             and all(name.startswith(("part-", ".")) for name in parts)
         )
@@ -150,12 +146,12 @@ class Output:
     def _file(self, index: int) -> str:
         return f"part-{index:07}.{self._format}"
 
-    def _read_job(self) -> Job:
+    def _read_job(self) -> JobRecord:
         remedy = "Start again with --overwrite."
         try:
             content = json.loads((self._place / JOB).read())
             check_format_version(self.name, content.get("format_version"), FORMAT_VERSION)
-            return Job.model_validate(content)
+            return JobRecord.model_validate(content)
         except ValidationError as error:
             raise KpaError(
                 f"{self.name}/{JOB} is invalid: {invalid_fields(error)}. {remedy}"

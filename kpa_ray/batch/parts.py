@@ -7,13 +7,10 @@ from typing import Any, NamedTuple
 
 import pyarrow
 
-from kpa_ray.batch.inputs import InputFile
-from kpa_ray.batch.streams import Record, read_records
-from kpa_ray.data.entries import Entry, Layout
-from kpa_ray.data.headers import IsHeader
-from kpa_ray.data.rows import cell_text
-from kpa_ray.data.tables import Table
+from kpa_ray.batch.inputs import InputTable
+from kpa_ray.corpus.entries import Entry, Layout
 from kpa_ray.errors import BadRow
+from kpa_ray.io.rows import Row, cell_text
 
 # A job's record depends on these: a change needs a new format version.
 _FIRST_ROWS = 128
@@ -38,11 +35,10 @@ class Reject(NamedTuple):
 
 @dataclass(frozen=True)
 class Source:
-    file: InputFile
-    table: Table
+    table: InputTable
     layout: Layout
     # For each column that is kept, its position in this file, if it has one.
-    kept_at: list[int | None]
+    passthrough_at: list[int | None]
     # The positions of all the columns that are read.
     wanted: list[int]
 
@@ -53,7 +49,7 @@ class Part:
     source: int
     entries: list[Entry] = field(default_factory=list)
     # The kept cells of each entry.
-    kept: list[list[Any]] = field(default_factory=list)
+    passthrough: list[list[Any]] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)
     # Of the cells that were read, before they were understood.
     digest: str = ""
@@ -64,22 +60,18 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Cutter:
-    """The same input is always cut in the same way."""
+class PartReader:
+    """Reads the input as parts. The same input always gives the same parts."""
 
     sources: Sequence[Source]
-    kept: pyarrow.Schema
-    is_header: IsHeader
+    passthrough: pyarrow.Schema
     most_rows: int
     pairs_per_row: int
 
-    def parts(self, warns: bool = False) -> Iterator[Part]:
+    def parts(self) -> Iterator[Part]:
         index = rows_before = 0
         for position, source in enumerate(self.sources):
-            records = read_records(
-                source.file, source.table.header, source.wanted, self.is_header, warns
-            )
-            numbered = enumerate(records, 1)
+            numbered = enumerate(source.table.rows(source.wanted), 1)
             while True:
                 part = Part(index, position)
                 size = min(max(_FIRST_ROWS, rows_before // _GROWTH), self.most_rows)
@@ -89,41 +81,42 @@ class Cutter:
                 index, rows_before = index + 1, rows_before + part.rows
                 yield part
 
-    def _fill(self, part: Part, size: int, records: Iterator[tuple[int, Record]]) -> None:
+    def _fill(self, part: Part, size: int, rows: Iterator[tuple[int, Row]]) -> None:
         source, digest, characters = self.sources[part.source], hashlib.sha256(), 0
-        for count, record in records:
-            content = ascii(
-                record.cells if record.fault else [record.cells[at] for at in source.wanted]
-            )
+        for count, row in rows:
+            content = ascii(row.cells if row.fault else [row.cells[at] for at in source.wanted])
             digest.update(content.encode())
             characters += len(content) * self.pairs_per_row
-            self._add(part, source, record, f"{source.file.id_prefix}{count}")
+            self._add(part, source, row, f"{source.table.file.id_prefix}{count}")
             if part.rows >= size or characters > _MOST_OUTPUT_CHARACTERS:
                 break
         part.digest = digest.hexdigest()[:32]
 
-    def _add(self, part: Part, source: Source, record: Record, number: str) -> None:
-        place, cells = f"{source.file.name}, {source.table.unit} {record.number}", record.cells
-        if record.fault:
-            part.rejects.append(Reject(place, "", record.fault, cell_text(cells[0])))
+    def _add(self, part: Part, source: Source, row: Row, number: str) -> None:
+        place, cells = source.table.head.place(row), row.cells
+        if row.fault:
+            part.rejects.append(Reject(place, "", row.fault.reason, cell_text(cells[0])))
             return
-        kept = [None if at is None else cells[at] for at in source.kept_at]
-        found = understand(source.layout, cells, number, place)
+        passthrough = [None if at is None else cells[at] for at in source.passthrough_at]
+        found = parse_row(source.layout, cells, number, place)
         if isinstance(found, Reject):
             part.rejects.append(found)
         else:
             part.entries.append(found)
-            part.kept.append(kept)
+            part.passthrough.append(passthrough)
 
-    def kept_table(self, part: Part) -> pyarrow.Table:
+    def passthrough_table(self, part: Part) -> pyarrow.Table:
         columns = [
-            [cell_text(row[at]) if kind == pyarrow.string() else row[at] for row in part.kept]
-            for at, kind in enumerate(self.kept.types)
+            [
+                cell_text(row[at]) if kind == pyarrow.string() else row[at]
+                for row in part.passthrough
+            ]
+            for at, kind in enumerate(self.passthrough.types)
         ]
-        return pyarrow.table(columns, schema=self.kept)
+        return pyarrow.table(columns, schema=self.passthrough)
 
 
-def understand(layout: Layout, cells: list[Any], number: str, place: str) -> Entry | Reject:
+def parse_row(layout: Layout, cells: list[Any], number: str, place: str) -> Entry | Reject:
     for at in layout.positions:
         cells[at] = cell_text(cells[at])
     try:

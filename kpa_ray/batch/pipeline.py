@@ -18,17 +18,16 @@ import pyarrow.parquet
 import ray
 import ray.data
 from ray.data import DataContext, ExecutionResources
-from ray.data._internal.execution.execution_callback import ExecutionCallback
 
-from kpa_ray import capacity, cluster
+from kpa_ray.batch.first_pass import FirstPass
 from kpa_ray.batch.output import Receipt
 from kpa_ray.batch.parts import Part, Reject
 from kpa_ray.batch.pool import pool_options
 from kpa_ray.batch.ray_logs import quiet
-from kpa_ray.batch.scorer import Scorer, Task, with_kept
-from kpa_ray.batch.survey import Survey
-from kpa_ray.data.export import table_bytes
+from kpa_ray.batch.scorer import PartScorer, ScoringTask, with_passthrough
 from kpa_ray.errors import KpaError, RunError, first_line
+from kpa_ray.io.export import table_bytes
+from kpa_ray.runtime import capacity, cluster, compat
 
 # Ray Data would otherwise read ahead until a third of the machine's memory is full.
 _BUFFER_BYTES_PER_WORKER = 16 * 2**20
@@ -41,13 +40,17 @@ class Stranded(Exception):
 
 
 def scored_parts(
-    survey: Survey, done: Collection[int], task: Task, format: str, workers: capacity.Workers
+    first_pass: FirstPass,
+    done: Collection[int],
+    task: ScoringTask,
+    format: str,
+    workers: capacity.Workers,
 ) -> Generator[tuple[Receipt, bytes], None, None]:
     """The parts that are not `done`, in any order. After a failure, one may come twice."""
     with quiet(), DataContext.current(_context(workers)):
         parts = ray.data.from_items([{"part": b""}]).map_batches(
             read_parts,
-            fn_args=(ray.put((survey, set(done))),),
+            fn_args=(ray.put((first_pass, set(done))),),
             batch_format="pyarrow",
             num_cpus=0,  # the actors may take all there are
             label_selector=cluster.on_this_node(),
@@ -71,18 +74,20 @@ def scored_parts(
 
 
 def read_parts(_: pyarrow.Table, plan: Any) -> Iterator[pyarrow.Table]:
-    survey, done = ray.get(plan)
+    first_pass, done = ray.get(plan)
     try:
-        for part in survey.parts():
+        for part in first_pass.parts():
             if part.index not in done:
-                yield _packed((replace(part, kept=[]), survey.cutter.kept_table(part)))
+                yield _packed(
+                    (replace(part, passthrough=[]), first_pass.reader.passthrough_table(part))
+                )
     except KpaError as error:
         yield _packed(error)
 
 
 class ScoreParts:
-    def __init__(self, task: Task, format: str) -> None:
-        self._scorer, self._format = Scorer(task), format
+    def __init__(self, task: ScoringTask, format: str) -> None:
+        self._scorer, self._format = PartScorer(task), format
 
     def __call__(self, batch: pyarrow.Table) -> pyarrow.Table:
         try:
@@ -90,9 +95,9 @@ class ScoreParts:
         except KpaError as error:
             return _packed(error)
 
-    def _score(self, part: Part, kept: pyarrow.Table) -> tuple[Receipt, bytes]:
+    def _score(self, part: Part, passthrough: pyarrow.Table) -> tuple[Receipt, bytes]:
         with self._scorer.scoring(str(part.index), part.entries) as scored:
-            content = self._encode(with_kept(scored.pairs, kept, scored.owners))
+            content = self._encode(with_passthrough(scored.pairs, passthrough, scored.owners))
         skipped = [Reject.of(part.entries[at], why) for at, why in scored.skipped.items()]
         counts: Any = [] if scored.counts is None else scored.counts.to_dict("records")
         receipt = Receipt(
@@ -117,13 +122,13 @@ class ScoreParts:
         return file.getvalue()
 
 
-class _WatchRestarts(ExecutionCallback):
+class _RestartTimer:
     """Ray keeps a dead actor's batches for it, and waits for ever for room to restart it."""
 
     _since: float | None = None
 
-    def on_execution_step(self, executor: Any) -> None:
-        if not any(operator.get_actor_info().restarting for operator in executor._topology):
+    def __call__(self, is_restarting: bool) -> None:
+        if not is_restarting:
             self._since = None
         elif self._since is None:
             self._since = time.monotonic()
@@ -137,7 +142,7 @@ def _context(workers: capacity.Workers) -> DataContext:
     context.execution_options.resource_limits = ExecutionResources.for_limits(
         object_store_memory=_BUFFER_BYTES_PER_WORKER * (workers.count + 1)
     )
-    context.custom_execution_callback_classes = [_WatchRestarts]
+    context.custom_execution_callback_classes = [compat.restart_watcher(_RestartTimer())]
     context.execution_no_progress_timeout_s = _SILENCE_SECONDS
     context.max_consecutive_actor_init_deaths = 2 * workers.count
     context.raise_original_map_exception = True

@@ -5,9 +5,9 @@ from typing import Any
 
 import ray.data
 
-from kpa_ray import capacity, cluster
-from kpa_ray.capacity import Workers
 from kpa_ray.errors import KpaError, counted
+from kpa_ray.runtime import capacity, cluster
+from kpa_ray.runtime.capacity import Workers
 
 # One thread each is quickest, but every actor holds the model, so a large node gets wider ones.
 _ACTORS_PER_NODE, _MOST_THREADS = 4, 4

@@ -11,13 +11,13 @@ import pandas as pd
 import pyarrow
 import ray
 
-from kpa_ray import tallies
-from kpa_ray.data.entries import Entry
-from kpa_ray.data.pairing import Group, pair_some
+from kpa_ray.corpus.entries import Entry
+from kpa_ray.corpus.pairing import Group, pair_some
 from kpa_ray.errors import KpaError, RunError
 from kpa_ray.matchers.model import Model
 from kpa_ray.matchers.scoring import cut_positions, score_pairing
-from kpa_ray.shipping import Parcel
+from kpa_ray.runtime.shipping import PortableModel
+from kpa_ray.study import tallies
 
 CRASHES = "crashes the worker"
 # Workers also die with their nodes, so it takes two deaths to cast suspicion, or to prove it.
@@ -28,16 +28,16 @@ _HARMLESS = Group(["A short argument"], ["A key point"])
 
 
 @dataclass(frozen=True)
-class Task:
+class ScoringTask:
     """What an actor is given once."""
 
-    parcel: Parcel
+    portable: PortableModel
     key_points: list[Entry]
     has_topics: bool
     has_stances: bool
     top_k: int | None
     sentences: bool = False
-    ledger: Any = None
+    crash_log: Any = None
     max_rejects: float = 0.1
 
     @property
@@ -60,7 +60,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Scored:
+class ScoredPart:
     pairs: pyarrow.Table
     # For each pair, the position of its argument.
     owners: list[int]
@@ -72,28 +72,28 @@ class Scored:
     cut: int = 0
 
 
-class Scorer:
-    def __init__(self, task: Task) -> None:
+class PartScorer:
+    def __init__(self, task: ScoringTask) -> None:
         self.task = task
 
     @cached_property
     def model(self) -> Model:
         """Loaded on first use, since Ray hides the cause when an actor fails to start."""
-        return self.task.parcel.load()
+        return self.task.portable.load()
 
     @contextmanager
-    def scoring(self, name: str, entries: list[Entry]) -> Iterator[Scored]:
+    def scoring(self, name: str, entries: list[Entry]) -> Iterator[ScoredPart]:
         """A death in the block counts too. `name` must be the same when Ray tries again."""
         yield self._score(name, entries)
-        ray.get(self.task.ledger.end.remote(name))
+        ray.get(self.task.crash_log.end.remote(name))
 
-    def _score(self, name: str, entries: list[Entry]) -> Scored:
+    def _score(self, name: str, entries: list[Entry]) -> ScoredPart:
         task = self.task
         pairing = pair_some(entries, task.key_points, task.by_topic, task.sentences)
         skipped = dict(pairing.skipped_arguments)
         frames = self._survive(name, entries, skipped)
         if not frames:
-            return Scored(task.schema.empty_table(), [], skipped)
+            return ScoredPart(task.schema.empty_table(), [], skipped)
         scored = pd.concat(frames, ignore_index=True)
         chosen = scored
         if task.top_k:
@@ -102,7 +102,7 @@ class Scorer:
         table = tallies.pair_table(pairing, chosen)
         absent = {"topic": "", "stance": None}
         table = table.assign(**{name: value for name, value in absent.items() if name not in table})
-        return Scored(
+        return ScoredPart(
             pyarrow.Table.from_pandas(table, task.schema).replace_schema_metadata(),
             chosen["argument"].tolist(),
             skipped,
@@ -115,8 +115,8 @@ class Scorer:
         self, name: str, entries: list[Entry], skipped: dict[int, str]
     ) -> list[pd.DataFrame]:
         """After two deaths on a batch, go row by row to find the one that is to blame."""
-        ledger = self.task.ledger
-        history = ray.get(ledger.begin.remote(name))
+        crash_log = self.task.crash_log
+        history = ray.get(crash_log.begin.remote(name))
         fatal = {entries[row].text for row, n in history.deaths.items() if n >= _DEATHS}
         is_hopeless = len(fatal) > max(_FEW_CRASHES, self.task.max_rejects * len(entries))
         if is_hopeless or history.attempts - history.deaths.total() > _MOST_BLAMELESS_DEATHS:
@@ -131,10 +131,10 @@ class Scorer:
         trusted = len(entries) if history.attempts <= _DEATHS else history.last_row or 0
         frames = self._halving(model, entries, [row for row in rows if row < trusted], skipped)
         for row in (row for row in rows if row >= trusted):
-            ray.get(ledger.note.remote(name, row))
+            ray.get(crash_log.note.remote(name, row))
             frames += self._halving(model, entries, [row], skipped)
         if trusted < len(entries):
-            ray.get(ledger.note.remote(name, None))
+            ray.get(crash_log.note.remote(name, None))
         return frames
 
     def _halving(
@@ -163,9 +163,11 @@ class Scorer:
         return frame.assign(argument=np.take(rows, positions), cut=positions.isin(cut))
 
 
-def with_kept(pairs: pyarrow.Table, kept: pyarrow.Table, owners: Sequence[int]) -> pyarrow.Table:
+def with_passthrough(
+    pairs: pyarrow.Table, passthrough: pyarrow.Table, owners: Sequence[int]
+) -> pyarrow.Table:
     rows = pyarrow.array(owners, pyarrow.int64())
-    for field, column in zip(kept.schema, kept.columns, strict=True):
+    for field, column in zip(passthrough.schema, passthrough.columns, strict=True):
         pairs = pairs.append_column(field, column.take(rows))
     return pairs
 

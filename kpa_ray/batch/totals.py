@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from kpa_ray import tallies
 from kpa_ray.batch.output import Receipt
-from kpa_ray.data.pairing import EMPTY_TEXT, NO_KEY_POINTS, PLACEHOLDER
+from kpa_ray.corpus.pairing import EMPTY_TEXT, NO_KEY_POINTS, PLACEHOLDER
+from kpa_ray.study import tallies
 
 _UNMERGED_PARTS = 64
 

@@ -8,7 +8,7 @@ from kpa_ray.cli import counts, options, terminal
 from kpa_ray.errors import RunError, counted
 
 if TYPE_CHECKING:
-    from kpa_ray.data.columns import Columns
+    from kpa_ray.corpus.columns import Columns
 
 
 @options.with_column_flags

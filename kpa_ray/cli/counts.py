@@ -9,8 +9,8 @@ from kpa_ray.errors import counted
 if TYPE_CHECKING:
     import pandas as pd
 
+    from kpa_ray.api.match import Matches
     from kpa_ray.batch import Batched
-    from kpa_ray.matching import Matches
 
 _SIDES = {1: "For", -1: "Against"}
 _QUOTE_LENGTH = 200

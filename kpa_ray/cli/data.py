@@ -10,11 +10,11 @@ import typer
 
 from kpa_ray.cli import options, terminal
 from kpa_ray.errors import KpaError, counted
-from kpa_ray.files import user_path
+from kpa_ray.io.files import user_path
 
 if TYPE_CHECKING:
-    from kpa_ray.data.columns import Columns
-    from kpa_ray.data.statistics import Statistics
+    from kpa_ray.corpus.columns import Columns
+    from kpa_ray.corpus.labels.statistics import Statistics
 
 app = typer.Typer(
     no_args_is_help=True, help="Get, split and check labelled data.", rich_markup_mode=None
@@ -24,7 +24,7 @@ app = typer.Typer(
 @app.command()
 def fetch() -> None:
     """Download ArgKP-2021 into the cache, and print its folder."""
-    from kpa_ray.data import argkp
+    from kpa_ray.corpus.labels import argkp
 
     typer.echo(argkp.fetch())
 
@@ -35,7 +35,7 @@ def sample(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write a small, model-written data set to try the commands on."""
-    from kpa_ray.data.sample import write_sample
+    from kpa_ray.corpus.labels.sample import write_sample
 
     write_sample(folder.expanduser(), overwrite)
     terminal.say(f"Wrote the sample to {folder}.")
@@ -53,7 +53,7 @@ def check(
     columns: "Columns",
 ) -> None:
     """Validate a data set and print its statistics."""
-    from kpa_ray.data import argkp, statistics
+    from kpa_ray.corpus.labels import argkp, statistics
 
     if folder and data:
         raise KpaError("Give the folder once: either as DIR or as --data.")
@@ -109,12 +109,14 @@ def split(
     columns: "Columns",
 ) -> None:
     """Divide one labelled table into the train, dev and test tables that --data takes."""
-    from kpa_ray.data.coded import Coding
-    from kpa_ray.data.splitting import Plan, split_table
+    from kpa_ray.corpus.labels.coded import Coding
+    from kpa_ray.corpus.labels.splitting import SplitOptions, split_table
 
     coding = Coding(key_points and user_path(key_points), separator, label_column, topic)
-    plan = Plan(dev, test, by, seed)
-    unit, splits = split_table(user_path(table), user_path(out), coding, plan, columns, overwrite)
+    split_options = SplitOptions(dev, test, by, seed)
+    unit, splits = split_table(
+        user_path(table), user_path(out), coding, split_options, columns, overwrite
+    )
     terminal.say(f"Wrote {out}, split by {unit}.")
     for each in splits:
         terminal.say(

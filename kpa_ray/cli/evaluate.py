@@ -12,7 +12,7 @@ from kpa_ray.errors import counted
 from kpa_ray.evaluation.results import METRIC_TITLES, VIEWS, Evaluation, Figures
 
 if TYPE_CHECKING:
-    from kpa_ray.data.columns import Columns
+    from kpa_ray.corpus.columns import Columns
 
 
 @options.with_column_flags
@@ -37,7 +37,7 @@ def evaluate(
     columns: "Columns",
 ) -> None:
     """Judge a model or predictions against labels, as the shared task does."""
-    from kpa_ray.evaluation.evaluate import evaluate
+    from kpa_ray.api.evaluate import evaluate
 
     with terminal.ProgressBar("Scoring", "pairs") as bar:
         result = evaluate(

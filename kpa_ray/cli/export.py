@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from kpa_ray.cli import options, terminal
-from kpa_ray.files import user_path
+from kpa_ray.io.files import user_path
 
 
 def export(
@@ -22,7 +22,7 @@ def export(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write an encoder as a folder for transformers and sentence-transformers."""
-    from kpa_ray.matchers import plain
+    from kpa_ray.matchers.encoders.export import export
 
-    kind = plain.export(model, user_path(out), member, overwrite)
+    kind = export(model, user_path(out), member, overwrite)
     terminal.say(f"Wrote the {kind} to {out}. Its README.md shows how to score with it.")

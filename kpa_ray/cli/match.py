@@ -9,7 +9,7 @@ from kpa_ray.cli import counts, options, terminal
 from kpa_ray.errors import counted
 
 if TYPE_CHECKING:
-    from kpa_ray.data.columns import Columns
+    from kpa_ray.corpus.columns import Columns
 
 
 @options.with_column_flags
@@ -37,10 +37,10 @@ def match(
     columns: "Columns",
 ) -> None:
     """Score arguments against key points, and count the matches."""
-    from kpa_ray import matching
+    from kpa_ray.api.match import match
 
     with terminal.ProgressBar("Scoring", "pairs") as bar:
-        result = matching.match(
+        result = match(
             arguments,
             key_points,
             model,

@@ -90,7 +90,7 @@ def with_column_flags(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def wrapper(**given: Any) -> None:
-        from kpa_ray.data.columns import Columns
+        from kpa_ray.corpus.columns import Columns
 
         named = {n.removesuffix("_column"): value for n in flags if (value := given.pop(n))}
         command(**given, columns=Columns(**named))

@@ -9,7 +9,7 @@ from kpa_ray.cli import counts, options, terminal
 from kpa_ray.errors import counted
 
 if TYPE_CHECKING:
-    from kpa_ray.data.columns import Columns
+    from kpa_ray.corpus.columns import Columns
 
 
 @options.with_column_flags
@@ -55,8 +55,8 @@ def summarize(
     columns: "Columns",
 ) -> None:
     """Find the points that answers make, count them, and write a report."""
-    from kpa_ray.summary.folder import REPORT
-    from kpa_ray.summary.summarize import summarize
+    from kpa_ray.api.summarize import summarize
+    from kpa_ray.study.folder import REPORT
 
     number: Any = int(discover) if discover and discover.isdecimal() else discover
     with terminal.ProgressBar("Reading", "percent") as bar:

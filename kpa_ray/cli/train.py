@@ -10,7 +10,7 @@ from kpa_ray.cli import options, terminal
 from kpa_ray.learning.events import Event, Stage, Started, Stepped, Validated
 
 if TYPE_CHECKING:
-    from kpa_ray.data.columns import Columns
+    from kpa_ray.corpus.columns import Columns
 
 
 @options.with_column_flags

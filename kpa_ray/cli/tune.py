@@ -9,7 +9,7 @@ from kpa_ray.cli import options, terminal
 from kpa_ray.errors import counted
 
 if TYPE_CHECKING:
-    from kpa_ray.data.columns import Columns
+    from kpa_ray.corpus.columns import Columns
     from kpa_ray.tune import Tuned
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from scipy.optimize import minimize
 
-from kpa_ray.matchers.combiner import Evidence, combine
-from kpa_ray.matchers.gate import Reading, refine
+from kpa_ray.matchers.ensemble.combiner import Evidence, combine
+from kpa_ray.matchers.ensemble.gate import Reading, refine
 from kpa_ray.matchers.manifest import Combiner, Gate, Rivalry, Weights
 
 # Above zero, so that more evidence always means a higher score.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kpa_ray.data.labelled import Split
+from kpa_ray.corpus.labels.split import Split
 from kpa_ray.evaluation.predictions import Predictions
 from kpa_ray.evaluation.ranking import BestMatches
 from kpa_ray.evaluation.results import METRICS, Evaluation, Figures, Interval, Views

@@ -9,18 +9,18 @@ from typing import Any
 
 import pandas as pd
 
-from kpa_ray.data.export import SHARED_TASK_SUFFIXES
-from kpa_ray.data.pair_tables import PairFinder, PairRow, read_pair_rows
-from kpa_ray.data.pairing import Pairing
-from kpa_ray.data.tables import TableSource, read_file
+from kpa_ray.corpus.labels.pair_tables import PairFinder, PairRow, read_pair_rows
+from kpa_ray.corpus.pairing import Pairing
 from kpa_ray.errors import KpaError, counted, listed, quoted
-from kpa_ray.files import user_path
+from kpa_ray.io.files import read_file, user_path
+from kpa_ray.io.tables import TableSource
 from kpa_ray.matchers.protocol import Scores
 
 logger = logging.getLogger(__name__)
 
 # Argument position to key point position to score. Of equal scores, the first is the best.
 Predictions = dict[int, dict[int, float]]
+SHARED_TASK_SUFFIXES = ".json", ".p"
 PredictionSource = TableSource | Mapping[str, Mapping[str, float]]
 
 _SHAPE = 'The shared task\'s format is JSON: {"arg_id": {"key_point_id": score}}.'

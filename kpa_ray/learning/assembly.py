@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from kpa_ray.data.pairing import Group
+from kpa_ray.corpus.pairing import Group
 from kpa_ray.errors import TrainingError
 from kpa_ray.evaluation.metrics import measure
 from kpa_ray.evaluation.predictions import from_scores
@@ -15,9 +15,9 @@ from kpa_ray.evaluation.results import METRICS, objective_value
 from kpa_ray.learning.calibration import Calibration, calibrate
 from kpa_ray.learning.dataset import TrainingData
 from kpa_ray.learning.recipe import Recipe
-from kpa_ray.learning.team import Team
-from kpa_ray.matchers.encoder import Encoder
-from kpa_ray.matchers.ensemble import Ensemble
+from kpa_ray.learning.worker_group import WorkerGroup
+from kpa_ray.matchers.encoders.encoder import Encoder
+from kpa_ray.matchers.ensemble.ensemble import Ensemble
 from kpa_ray.matchers.manifest import RAW_THRESHOLD
 from kpa_ray.matchers.overlap import OverlapMatcher
 from kpa_ray.matchers.protocol import Matcher, Scores
@@ -60,24 +60,29 @@ def gather_members(encoder: Encoder, screen: Matcher | None, recipe: Recipe) -> 
 
 
 def validate(
-    members: Members, recipe: Recipe, data: TrainingData, team: Team, epoch: int, loss: float
+    members: Members,
+    recipe: Recipe,
+    data: TrainingData,
+    workers: WorkerGroup,
+    epoch: int,
+    loss: float,
 ) -> Candidate:
     """Dev sees the whole model, so the figure that picks an epoch is the one `evaluate` gives."""
     calibration = None
     if data.held_out is not None:
-        scorers = {name: partial(_finite_scores, team, each) for name, each in members.items()}
+        scorers = {name: partial(_finite_scores, workers, each) for name, each in members.items()}
         calibration = calibrate(scorers, recipe, data.held_out)
     candidate = Candidate(epoch=epoch, loss=loss, calibration=calibration)
     pairing = data.dev.pairing
-    scores = _finite_scores(team, candidate.matcher(members), pairing.groups())
+    scores = _finite_scores(workers, candidate.matcher(members), pairing.groups())
     figures = measure(data.dev, from_scores(pairing, scores), candidate.threshold, 0).to_dict()
     candidate.dev = {name: figures[name] for name in METRICS}
     candidate.dev_map = objective_value(recipe.objective, figures)
     return candidate
 
 
-def _finite_scores(team: Team, matcher: Matcher, groups: Sequence[Group]) -> list[Scores]:
-    scores = team.score(matcher, groups)
+def _finite_scores(workers: WorkerGroup, matcher: Matcher, groups: Sequence[Group]) -> list[Scores]:
+    scores = workers.score(matcher, groups)
     if not all(np.isfinite(result.evidence).all() for result in scores):
         raise Diverged("in the last step of an epoch: the model's scores are not numbers")
     return scores

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from kpa_ray.data import wordnet
-from kpa_ray.data.stop_words import NEGATIONS, STOP_WORDS
-from kpa_ray.data.text import WORD, normalise
+from kpa_ray.corpus.text import wordnet
+from kpa_ray.corpus.text.normal_form import WORD, normalise
+from kpa_ray.corpus.text.stop_words import NEGATIONS, STOP_WORDS
 from kpa_ray.learning.recipe import Recipe
 
 Thesaurus = Mapping[str, tuple[str, ...]]

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 from scipy.special import expit
 
-from kpa_ray.data.labelled import Split
+from kpa_ray.corpus.labels.split import Split
 from kpa_ray.evaluation.calibration import (
     fit_combiner,
     fit_gated_combiner,
@@ -15,8 +15,8 @@ from kpa_ray.evaluation.calibration import (
     place_gate,
 )
 from kpa_ray.learning.recipe import Recipe
-from kpa_ray.matchers.combiner import Evidence, combine
-from kpa_ray.matchers.gate import Reading, Scorer, read_plausible, refine
+from kpa_ray.matchers.ensemble.combiner import Evidence, combine
+from kpa_ray.matchers.ensemble.gate import Reading, ScoreGroups, read_plausible, refine
 from kpa_ray.matchers.manifest import Combiner
 
 # Without a topic the screen is less sure, so the gate lets this many times more pairs through.
@@ -29,7 +29,7 @@ class Calibration(BaseModel):
     threshold: float
 
 
-def calibrate(scorers: Mapping[str, Scorer], recipe: Recipe, held_out: Split) -> Calibration:
+def calibrate(scorers: Mapping[str, ScoreGroups], recipe: Recipe, held_out: Split) -> Calibration:
     labels = [held_out.label_matrix(block) == 1 for block in held_out.pairing.blocks]
     # In one call, an encoder reads each text once for both cases: as given, and without a topic.
     groups = held_out.pairing.groups()

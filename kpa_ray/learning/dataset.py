@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kpa_ray.data import wordnet
-from kpa_ray.data.labelled import Split
+from kpa_ray.corpus.labels.split import Split
+from kpa_ray.corpus.text import wordnet
 from kpa_ray.errors import KpaError, counted, listed, quoted
 from kpa_ray.learning.augmentation import Thesaurus, build_thesaurus
 from kpa_ray.learning.examples import Example, argument_examples, numbered, single_pairs

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kpa_ray.data.labelled import Split
-from kpa_ray.data.pairing import Group
+from kpa_ray.corpus.labels.split import Split
+from kpa_ray.corpus.pairing import Group
 from kpa_ray.learning.recipe import Recipe
 
 MATCH = 0.5  # a target from here up counts as a match

@@ -4,19 +4,19 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from kpa_ray.data import argkp
-from kpa_ray.data.columns import Columns, flag
-from kpa_ray.data.labelled import Split
+from kpa_ray.corpus.columns import Columns, flag
+from kpa_ray.corpus.labels import argkp
+from kpa_ray.corpus.labels.split import Split
 from kpa_ray.learning.dataset import TrainingData, prepare
 from kpa_ray.learning.packed import PackedEncoder
 from kpa_ray.learning.recipe import BUILT_IN, Recipe
 from kpa_ray.learning.warm_start import WarmStart, read_warm_start
-from kpa_ray.matchers import hub
+from kpa_ray.matchers.encoders import hub
 from kpa_ray.matchers.manifest import Base
 
 
 @dataclass(frozen=True)
-class Job:
+class TrainingJob:
     recipe: Recipe
     base: Base
     data: TrainingData
@@ -35,13 +35,15 @@ class Job:
         )
 
 
-def plan_jobs(recipe: Recipe, train: Split, dev: Split, command: str, data_name: str) -> list[Job]:
+def plan_jobs(
+    recipe: Recipe, train: Split, dev: Split, command: str, data_name: str
+) -> list[TrainingJob]:
     """A job for each of the recipe's encoders. Bad labels are refused before any download."""
     prepared = [prepare(train, dev, stage, recipe) for stage in recipe.stages]
     jobs = []
     for stage, data in zip(recipe.stages, prepared, strict=True):
         base, start = find_base(stage)
-        jobs.append(Job(stage, base, data, command, data_name, start=start))
+        jobs.append(TrainingJob(stage, base, data, command, data_name, start=start))
     return jobs
 
 

@@ -18,13 +18,13 @@ from kpa_ray.learning.batches import epoch_batches
 from kpa_ray.learning.card import write_card
 from kpa_ray.learning.events import Finished, OnEvent, Started, Stepped, Validated
 from kpa_ray.learning.examples import Example
-from kpa_ray.learning.job import Job
+from kpa_ray.learning.job import TrainingJob
 from kpa_ray.learning.losses import batch_loss
 from kpa_ray.learning.recipe import Recipe
 from kpa_ray.learning.screening import Screen, hard_examples
 from kpa_ray.learning.state import State
-from kpa_ray.learning.team import Team
-from kpa_ray.matchers.encoder import Encoder, Settings
+from kpa_ray.learning.worker_group import WorkerGroup
+from kpa_ray.matchers.encoders.encoder import Encoder, EncoderSettings
 from kpa_ray.matchers.folder import encoder_class
 from kpa_ray.matchers.manifest_file import write_manifest
 
@@ -34,10 +34,10 @@ OnCheckpoint = Callable[[Callable[[Path], None]], None]
 _MOST_GRADIENT_NORM = 1.0
 
 
-def new_encoder(job: Job) -> Encoder:
+def new_encoder(job: TrainingJob) -> Encoder:
     recipe, start = job.recipe, job.start
     torch.manual_seed(recipe.seed)
-    settings = Settings(recipe.max_length, recipe.use_topic, regression=recipe.loss == "mse")
+    settings = EncoderSettings(recipe.max_length, recipe.use_topic, regression=recipe.loss == "mse")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         trained = start.trained.write(Path(name)) if start else None
         encoder = encoder_class(recipe.kind).from_base(
@@ -55,16 +55,18 @@ def new_encoder(job: Job) -> Encoder:
 class Loop:
     """One worker's part of a run. The batches do not depend on the number of workers."""
 
-    def __init__(self, job: Job, device: torch.device) -> None:
+    def __init__(self, job: TrainingJob, device: torch.device) -> None:
         self.job = job
         self.recipe = recipe = job.recipe
         self.device = device
         self.dtype = precision.training_dtype(device, recipe.precision)
-        self.team = Team.current()
+        self.workers = WorkerGroup.current()
         self.examples = job.data.examples
         screen = Screen(job.screen) if job.screen else None
         if screen:
-            self.examples = hard_examples(self.examples, screen, recipe.hard_negatives, self.team)
+            self.examples = hard_examples(
+                self.examples, screen, recipe.hard_negatives, self.workers
+            )
         self.encoder = new_encoder(job).to(device).train()
         self.members = gather_members(self.encoder, screen, recipe)
         trained = [weight for weight in self.encoder.parameters() if weight.requires_grad]
@@ -83,29 +85,35 @@ class Loop:
 
     def run(self, on_event: OnEvent, on_checkpoint: OnCheckpoint) -> None:
         """Train from wherever `state` stands, and leave the encoder at its best epoch."""
-        state, team, recipe = self.state, self.team, self.recipe
-        module = team.parallel(self.encoder)
+        state, workers, recipe = self.state, self.workers, self.recipe
+        module = workers.parallel(self.encoder)
         targets = [target for example in self.examples for target in example.targets]
-        worker = team.rank, team.size, os.getpid(), str(self.device), precision.NAMES[self.dtype]
+        worker = (
+            workers.rank,
+            workers.size,
+            os.getpid(),
+            str(self.device),
+            precision.NAMES[self.dtype],
+        )
         on_event(Started(*worker, state.step, self.steps, len(targets), sum(targets)))
         for epoch in range(len(state.candidates) + 1, recipe.epochs + 1):
             first_step = sum(self.epoch_steps[: epoch - 1])
             for batch in self._batches(epoch)[state.step - first_step :]:
                 state.losses.append(self._step(module, batch))
-                seen = tuple(example.number for example in team.share(batch))
+                seen = tuple(example.number for example in workers.share(batch))
                 rate = state.optimiser.param_groups[0]["lr"]
-                on_event(Stepped(team.rank, epoch, state.step, state.losses[-1], seen, rate))
+                on_event(Stepped(workers.rank, epoch, state.step, state.losses[-1], seen, rate))
                 if state.step % recipe.checkpoint_steps == 0:
                     on_checkpoint(state.save)
             loss = fmean(state.losses[first_step:])
-            candidate = validate(self.members, recipe, self.job.data, team, epoch, loss)
+            candidate = validate(self.members, recipe, self.job.data, workers, epoch, loss)
             state.add_candidate(candidate)
-            if team.rank == 0:
+            if workers.rank == 0:
                 metric = objective_title(recipe.objective)
                 on_event(Validated(epoch, loss, candidate.dev_map, state.best is candidate, metric))
             if epoch < recipe.epochs:
                 on_checkpoint(state.save)
-        on_event(Finished(team.rank, state.weights_hash()))
+        on_event(Finished(workers.rank, state.weights_hash()))
         state.return_to_best()
 
     def save_model(self, folder: Path) -> None:
@@ -135,15 +143,15 @@ class Loop:
         return epoch_batches(self.examples, self.recipe, epoch, self.job.data.thesaurus)
 
     def _step(self, module: nn.Module, batch: Sequence[Example]) -> float:
-        state, team, step = self.state, self.team, self.state.step
+        state, workers, step = self.state, self.workers, self.state.step
         # Dropout is seeded by the step, so that a resumed run equals an unbroken one.
-        seeds = np.random.SeedSequence([self.recipe.seed, team.rank, step])
+        seeds = np.random.SeedSequence([self.recipe.seed, workers.rank, step])
         torch.manual_seed(int(seeds.generate_state(1)[0]))
         for group in state.optimiser.param_groups:
             group["lr"] = learning_rate(self.recipe, step, self.steps)
 
         # A worker without a share still has to join the exchange of gradients, with zeros.
-        share = team.share(batch)
+        share = workers.share(batch)
         examples = share or batch[:1]
         with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
             outputs = module([example.group() for example in examples])
@@ -152,12 +160,12 @@ class Loop:
 
         state.optimiser.zero_grad()
         # The workers' gradients are averaged, but their parts of the loss are meant to be summed.
-        state.scaler.scale(loss * team.size).backward()
+        state.scaler.scale(loss * workers.size).backward()
         state.scaler.unscale_(state.optimiser)
         nn.utils.clip_grad_norm_(state.weights.values(), _MOST_GRADIENT_NORM)
         state.scaler.step(state.optimiser)
         state.scaler.update()
-        total = team.total(loss)
+        total = workers.total(loss)
         if not math.isfinite(total):
             raise Diverged(f"at step {step + 1}: the loss is {total}")
         return total

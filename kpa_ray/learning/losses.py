@@ -8,7 +8,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 
 from kpa_ray.learning.examples import Example
 from kpa_ray.learning.recipe import Recipe
-from kpa_ray.matchers.cross_encoder import regression_output
+from kpa_ray.matchers.encoders.cross_encoder import regression_output
 
 
 def batch_loss(

@@ -2,7 +2,7 @@
 
 import torch
 
-from kpa_ray.matchers.linear import cpu_has_bf16
+from kpa_ray.matchers.backends.linear import cpu_has_bf16
 
 NAMES = {torch.float32: "fp32", torch.bfloat16: "bf16", torch.float16: "fp16"}
 

@@ -6,10 +6,10 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from kpa_ray import bundled
-from kpa_ray.data.yaml_files import check_names, read_fields
 from kpa_ray.errors import KpaError, invalid_fields, listed, quoted
 from kpa_ray.evaluation.results import Objective
-from kpa_ray.files import StrPath, user_path
+from kpa_ray.io.files import StrPath, user_path
+from kpa_ray.io.yaml_files import check_names, read_fields
 from kpa_ray.matchers.manifest import EncoderKind, OverlapSteps
 from kpa_ray.matchers.manifest_file import is_model_folder, read_manifest
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from kpa_ray.data.pairing import Group
+from kpa_ray.corpus.pairing import Group
 from kpa_ray.learning.examples import MATCH, Example
 from kpa_ray.learning.packed import PackedEncoder
-from kpa_ray.learning.team import Team
+from kpa_ray.learning.worker_group import WorkerGroup
 from kpa_ray.matchers.folder import load_matcher
 from kpa_ray.matchers.manifest import FILE_NAME, Manifest
 from kpa_ray.matchers.manifest_file import read_manifest
@@ -39,7 +39,7 @@ class Screen:
 
 
 def hard_examples(
-    examples: Sequence[Example], screen: Matcher, negatives: int, team: Team
+    examples: Sequence[Example], screen: Matcher, negatives: int, workers: WorkerGroup
 ) -> list[Example]:
     """Behind a gate, a cross-encoder meets only plausible pairs. So it trains on those."""
     offers: dict[tuple[tuple[str, ...], str], list[Example]] = defaultdict(list)
@@ -50,7 +50,7 @@ def hard_examples(
     results = (
         scores
         for start in range(0, len(groups), _GROUPS_AT_ONCE)
-        for scores in team.score(screen, groups[start : start + _GROUPS_AT_ONCE])
+        for scores in workers.score(screen, groups[start : start + _GROUPS_AT_ONCE])
     )
     chosen = [
         _hardest(example, row, negatives)

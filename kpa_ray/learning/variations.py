@@ -11,8 +11,8 @@ from functools import cache
 import numpy as np
 from nltk.stem.snowball import EnglishStemmer
 
-from kpa_ray.data.stop_words import STOP_WORDS
-from kpa_ray.data.text import WORD, normalise
+from kpa_ray.corpus.text.normal_form import WORD, normalise
+from kpa_ray.corpus.text.stop_words import STOP_WORDS
 from kpa_ray.learning.examples import MATCH, Example, by_block
 from kpa_ray.learning.recipe import Recipe
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from kpa_ray.errors import KpaError, quoted
 from kpa_ray.learning.packed import PackedEncoder
 from kpa_ray.learning.recipe import Recipe, recorded_stage, starting_folder
-from kpa_ray.matchers import hub
+from kpa_ray.matchers.encoders import hub
 from kpa_ray.matchers.manifest import HEAD_FILE, Base, EncoderManifest
 from kpa_ray.matchers.manifest_file import read_manifest
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from kpa_ray.data.pairing import Group
-from kpa_ray.data.sentences import Span, sentence_spans
+from kpa_ray.corpus.pairing import Group
+from kpa_ray.corpus.text.sentences import Span, sentence_spans
 from kpa_ray.matchers.manifest import Manifest
 from kpa_ray.matchers.protocol import Matcher, Scores
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kpa_ray.matchers.ensemble import Ensemble
+from kpa_ray.matchers.ensemble.ensemble import Ensemble
 from kpa_ray.matchers.manifest import (
     AnyManifest,
     EncoderKind,
@@ -19,7 +19,7 @@ from kpa_ray.matchers.protocol import Matcher
 from kpa_ray.matchers.random import RandomMatcher
 
 if TYPE_CHECKING:
-    from kpa_ray.matchers.encoder import Encoder
+    from kpa_ray.matchers.encoders.encoder import Encoder
 
 
 def load_matcher(folder: Path, manifest: AnyManifest, gated: bool = False) -> Matcher:
@@ -59,7 +59,7 @@ def encoders_of(
 
 
 def encoder_class(kind: EncoderKind) -> type["Encoder"]:
-    from kpa_ray.matchers.bi_encoder import BiEncoder
-    from kpa_ray.matchers.cross_encoder import CrossEncoder
+    from kpa_ray.matchers.encoders.bi_encoder import BiEncoder
+    from kpa_ray.matchers.encoders.cross_encoder import CrossEncoder
 
     return BiEncoder if kind == "bi-encoder" else CrossEncoder

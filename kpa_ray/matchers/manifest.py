@@ -7,7 +7,7 @@ from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from kpa_ray.data.text import NORMALISATION
+from kpa_ray.corpus.text.normal_form import NORMALISATION
 
 FILE_NAME: Final = "kpa.json"
 CARD_NAME: Final = "README.md"
@@ -52,7 +52,7 @@ class Rivalry(_Part):
 
 
 class Weights(_Part):
-    """See `kpa_ray.matchers.combiner`."""
+    """See `kpa_ray.matchers.ensemble.combiner`."""
 
     members: dict[str, Annotated[float, Field(ge=0)]] = Field(min_length=1)
     gap: float = Field(ge=0)

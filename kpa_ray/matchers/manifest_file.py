@@ -6,9 +6,9 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from kpa_ray.data.tables import read_file
 from kpa_ray.errors import KpaError, check_format_version, invalid_fields
-from kpa_ray.files import checksum
+from kpa_ray.io.files import checksum, read_file
+from kpa_ray.io.folders import is_litter
 from kpa_ray.matchers.manifest import CARD_NAME, FILE_NAME, FORMAT_VERSION, AnyManifest, Manifest
 
 
@@ -25,7 +25,7 @@ def holds_only_a_model(folder: Path) -> bool:
     return all(
         f"{path.name}/{FILE_NAME}" in files and holds_only_a_model(path)
         if path.is_dir()
-        else path.name in {*files, FILE_NAME, CARD_NAME, ".DS_Store"}
+        else path.name in {*files, FILE_NAME, CARD_NAME} or is_litter(path.name)
         for path in folder.iterdir()
     )
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from kpa_ray import bundled
 from kpa_ray.errors import KpaError, listed, quoted
-from kpa_ray.files import StrPath, user_path
-from kpa_ray.matchers.ensemble import Ensemble
+from kpa_ray.io.files import StrPath, user_path
+from kpa_ray.matchers.ensemble.ensemble import Ensemble
 from kpa_ray.matchers.folder import load_matcher
 from kpa_ray.matchers.manifest import FILE_NAME, AnyManifest, OverlapManifest, RandomManifest
 from kpa_ray.matchers.manifest_file import is_model_folder, read_manifest

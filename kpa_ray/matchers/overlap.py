@@ -8,10 +8,10 @@ from pathlib import Path
 from nltk.stem.snowball import EnglishStemmer
 from nltk.tokenize import word_tokenize
 
-from kpa_ray.data import wordnet
-from kpa_ray.data.pairing import Group
-from kpa_ray.data.stop_words import NEGATIONS, STOP_WORDS
-from kpa_ray.data.text import normalise, tidy
+from kpa_ray.corpus.pairing import Group
+from kpa_ray.corpus.text import wordnet
+from kpa_ray.corpus.text.normal_form import normalise, tidy
+from kpa_ray.corpus.text.stop_words import NEGATIONS, STOP_WORDS
 from kpa_ray.matchers.manifest import OverlapManifest, OverlapSteps
 from kpa_ray.matchers.memo import Memo
 from kpa_ray.matchers.protocol import Scores

@@ -8,7 +8,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 from scipy.special import expit
 
-from kpa_ray.data.pairing import Group
+from kpa_ray.corpus.pairing import Group
 from kpa_ray.matchers.manifest import Manifest
 
 

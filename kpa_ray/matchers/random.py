@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kpa_ray.data.pairing import Group
-from kpa_ray.data.text import normalise
+from kpa_ray.corpus.pairing import Group
+from kpa_ray.corpus.text.normal_form import normalise
 from kpa_ray.matchers.manifest import RandomManifest
 from kpa_ray.matchers.protocol import Scores
 

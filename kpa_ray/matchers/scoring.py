@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
 
-from kpa_ray.data.pairing import Group, Pairing
+from kpa_ray.corpus.pairing import Group, Pairing
 from kpa_ray.errors import counted, listed, quoted
 from kpa_ray.matchers.by_sentence import BySentence
 from kpa_ray.matchers.protocol import Matcher, Scores

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from kpa_ray.data.pairing import EMPTY_TEXT, Group
-from kpa_ray.data.text import is_blank
+from kpa_ray.corpus.pairing import EMPTY_TEXT, Group
+from kpa_ray.corpus.text.normal_form import is_blank
 from kpa_ray.matchers.protocol import Scores
 from kpa_ray.serve.chunks import Identity
 from kpa_ray.serve.problems import Problem

@@ -5,14 +5,14 @@ from typing import Any
 import ray
 from ray import serve
 
-from kpa_ray import capacity, cluster
 from kpa_ray.errors import KpaError
+from kpa_ray.runtime import capacity, compat
+from kpa_ray.runtime.shipping import PortableModel
 from kpa_ray.serve.environment import REPLICA_ENVIRONMENT
 from kpa_ray.serve.ingress import Ingress
-from kpa_ray.serve.plan import CHUNKS_PER_REPLICA, Plan
+from kpa_ray.serve.plan import CHUNKS_PER_REPLICA, ServicePlan
 from kpa_ray.serve.scorer import Scorer
 from kpa_ray.serve.settings import Settings
-from kpa_ray.shipping import Parcel
 
 # Beyond the queue, the ingress holds this many requests that it is reading or refusing.
 _SPARE_REQUESTS = 1024
@@ -24,10 +24,12 @@ def build(settings: Settings) -> Any:
         raise KpaError(
             "Ray is not running. Use `kpa-ray serve`, or give `serve run` a config file."
         )
-    return bind(Plan.shipped(settings, Parcel.of(settings.model, settings.exhaustive)))
+    return bind(
+        ServicePlan.shipped(settings, PortableModel.of(settings.model, settings.exhaustive))
+    )
 
 
-def bind(plan: Plan) -> Any:
+def bind(plan: ServicePlan) -> Any:
     settings, replicas, limits = plan.settings, plan.replicas, plan.settings.limits
     shared = {
         # An old replica stops only once its successor answers, and finishes its work first.
@@ -60,7 +62,7 @@ def bind(plan: Plan) -> Any:
     ingress = serve.deployment(
         ray_actor_options={
             "num_cpus": 0,
-            "resources": cluster.ON_HEAD,
+            "resources": compat.ON_HEAD,
             "runtime_env": {"env_vars": REPLICA_ENVIRONMENT | {"OMP_NUM_THREADS": "1"}},
         },
         max_ongoing_requests=limits.queued_requests + _SPARE_REQUESTS,
@@ -69,4 +71,4 @@ def bind(plan: Plan) -> Any:
         backpressure_config={"status_code": 429, "retry_after_s": 1},
         **shared,
     )(serve.ingress()(Ingress))
-    return ingress.bind(scorers.bind(plan.parcel, replicas.batch_tokens), plan)
+    return ingress.bind(scorers.bind(plan.portable, replicas.batch_tokens), plan)

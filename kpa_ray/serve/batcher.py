@@ -13,7 +13,7 @@ from itertools import islice
 
 import numpy as np
 
-from kpa_ray.matchers.pauses import at_pauses
+from kpa_ray.matchers.encoders.between_batches import between_batches
 from kpa_ray.matchers.protocol import Matcher, Scores
 from kpa_ray.serve.chunks import Batch, Chunk, is_small
 
@@ -32,7 +32,7 @@ class _Unwanted(Exception):
 
 
 @dataclass(frozen=True)
-class Scored:
+class ScoredChunk:
     scores: list[Scores]
     waited_seconds: float
     batch: Batch | None
@@ -41,7 +41,7 @@ class Scored:
 @dataclass(frozen=True)
 class _Waiting:
     chunk: Chunk
-    future: Future[Scored] = field(default_factory=Future)
+    future: Future[ScoredChunk] = field(default_factory=Future)
     since: float = field(default_factory=time.monotonic)
 
 
@@ -65,7 +65,7 @@ class Batcher:
         threading.Thread(target=self._run, args=(load, loaded), name="scoring", daemon=True).start()
         loaded.result()
 
-    def submit(self, request: str, chunk: Chunk) -> Future[Scored]:
+    def submit(self, request: str, chunk: Chunk) -> Future[ScoredChunk]:
         """Cancelling the future drops the chunk."""
         waiting = _Waiting(chunk)
         with self._changed:
@@ -131,7 +131,7 @@ class Batcher:
         )
         read = 0
 
-        def on_pause(tokens: int) -> None:
+        def on_batch_done(tokens: int) -> None:
             nonlocal read
             read += tokens
             self.progressed_at = time.monotonic()
@@ -143,7 +143,7 @@ class Batcher:
                 self._score(self._take(self._batch_tokens // 8, ahead_of=weight), depth + 1)
 
         try:
-            with at_pauses(on_pause):
+            with between_batches(on_batch_done):
                 results = iter([_lean(scores) for scores in self._matcher.score(groups)])
         except _Unwanted:
             return
@@ -153,7 +153,7 @@ class Batcher:
             self.answered_at = time.monotonic()
             for waiting in batch:
                 scores = list(islice(results, len(waiting.chunk.groups)))
-                scored = Scored(
+                scored = ScoredChunk(
                     scores, start - waiting.since, size if waiting is batch[0] else None
                 )
                 with suppress(InvalidStateError):

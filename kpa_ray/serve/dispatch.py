@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from kpa_ray.data.pairing import Group
+from kpa_ray.corpus.pairing import Group
 from kpa_ray.matchers.protocol import Scores
 from kpa_ray.serve.admission import Admission
 from kpa_ray.serve.batcher import ScoringFailed

@@ -12,19 +12,18 @@ from typing import Any
 
 import ray
 from ray import serve as ray_serve
-from ray.serve.context import _disconnect
 from ray.serve.exceptions import RayServeException
 
-from kpa_ray import capacity, cluster, shipping
 from kpa_ray.errors import KpaError, RunError, counted, first_line
-from kpa_ray.files import StrPath
+from kpa_ray.io.files import StrPath
+from kpa_ray.runtime import capacity, cluster, shipping
+from kpa_ray.runtime.compat import forget_serve, proxy_address
+from kpa_ray.runtime.shipping import PortableModel
 from kpa_ray.serve.access import ApiKey, check_exposure
 from kpa_ray.serve.application import bind
 from kpa_ray.serve.environment import CONTROLLER_ENVIRONMENT, PRIVATE_RAY_ENVIRONMENT
-from kpa_ray.serve.ingress import proxy_address
-from kpa_ray.serve.plan import Plan
+from kpa_ray.serve.plan import ServicePlan
 from kpa_ray.serve.settings import Settings
-from kpa_ray.shipping import Parcel
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +46,7 @@ class Service:
     def switch(self, model: StrPath, **settings: Any) -> None:
         """Serve another model, or with other settings. Requests are answered throughout."""
         changed = _settings(model, dict(self._settings) | settings)
-        self._deploy(changed, Parcel.of(changed.model, changed.exhaustive))
+        self._deploy(changed, PortableModel.of(changed.model, changed.exhaustive))
 
     def replicas(self) -> int:
         """How many scorers take traffic."""
@@ -64,16 +63,16 @@ class Service:
                 logger.info("%s running.", counted(now, "replica"))
             time.sleep(_WATCH_SECONDS)
 
-    def _deploy(self, settings: Settings, parcel: Parcel) -> None:
-        before, plan = _running_plan(), Plan.shipped(settings, parcel)
-        logger.info("Loading %s, for %s.", parcel.name, plan.replicas)
+    def _deploy(self, settings: Settings, portable: PortableModel) -> None:
+        before, plan = _running_plan(), ServicePlan.shipped(settings, portable)
+        logger.info("Loading %s, for %s.", portable.name, plan.replicas)
         try:
             self._run(plan)
         except RunError as failure:
             # The old replicas still answer, but Serve would neither add to them nor replace them.
             if before and _status():
                 logger.warning(
-                    "%s did not start. Going back to %s.", parcel.name, before.parcel.name
+                    "%s did not start. Going back to %s.", portable.name, before.portable.name
                 )
                 try:
                     self._run(before)
@@ -82,9 +81,9 @@ class Service:
             raise
         self._settings = settings
 
-    def _run(self, plan: Plan) -> None:
+    def _run(self, plan: ServicePlan) -> None:
         target = ray_serve.RunTarget(bind(plan), APPLICATION)
-        what = f"{plan.parcel.name}, on {plan.replicas},"
+        what = f"{plan.portable.name}, on {plan.replicas},"
         try:
             ray_serve.run_many([target], wait_for_applications_running=False)
         except RayServeException as error:
@@ -124,13 +123,13 @@ def serve(
     """
     chosen = _settings(model, settings)
     capacity.check_request(1, chosen.gpus_per_worker, address, wait_minutes)
-    parcel = Parcel.of(chosen.model, chosen.exhaustive)
+    portable = PortableModel.of(chosen.model, chosen.exhaustive)
     is_private = cluster.is_to_be_started(address)
     if is_private:
         if detach:
             raise KpaError("--detach leaves the service on a cluster. Name one with --address.")
         host, port = _free_address(host, port, chosen)
-        parcel.download_bases()
+        portable.download_bases()
     with ExitStack() as stack:
         stack.enter_context(_quiet())
         if is_private:
@@ -139,7 +138,7 @@ def serve(
         stack.enter_context(cluster.connect(address))
         if is_private:
             stack.callback(shipping.discard_shipped)
-            stack.callback(_disconnect)  # or the next Ray would be asked for this one's Serve
+            stack.callback(forget_serve)
         if _status() and not detach:
             raise KpaError(
                 "This cluster runs the service already. Pass --detach to switch it to this model."
@@ -148,7 +147,7 @@ def serve(
         service = Service(*_listen(host, port, chosen), chosen, wait_minutes)
         if not detach:
             stack.callback(_stop, is_private, is_first)
-        service._deploy(chosen, parcel)
+        service._deploy(chosen, portable)
         yield service
 
 
@@ -170,9 +169,13 @@ def _ingress() -> Any:
     return ray_serve.get_app_handle(APPLICATION) if is_running else None
 
 
-def _running_plan() -> Plan | None:
-    """An ingress that does not answer is no reason to hold up its replacement."""
-    with suppress(ray.exceptions.RayError, RayServeException, TimeoutError):
+def _running_plan() -> ServicePlan | None:
+    """An ingress that does not answer is no reason to hold up its replacement.
+
+    Nor is one of another release, whose plan names classes that this one cannot import.
+    """
+    unreadable = ImportError, AttributeError
+    with suppress(ray.exceptions.RayError, RayServeException, TimeoutError, *unreadable):
         if (ingress := _ingress()) and _status().status != "DEPLOY_FAILED":
             return ingress.plan.remote().result(timeout_s=_PLAN_SECONDS)
     return None

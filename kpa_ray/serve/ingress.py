@@ -5,25 +5,25 @@ import time
 from typing import Any
 
 from fastapi import FastAPI
-from ray.serve.context import _get_global_client
 
+from kpa_ray.runtime.compat import proxy_address
 from kpa_ray.serve.access import check_exposure
 from kpa_ray.serve.admission import Admission
 from kpa_ray.serve.chunks import Chunker
 from kpa_ray.serve.dispatch import Dispatcher
 from kpa_ray.serve.metrics import Metrics
-from kpa_ray.serve.plan import Plan
+from kpa_ray.serve.plan import ServicePlan
 from kpa_ray.serve.routes import new_app
 
 
 class Ingress:
-    def __init__(self, scorers: Any, plan: Plan) -> None:
+    def __init__(self, scorers: Any, plan: ServicePlan) -> None:
         self._plan, settings, key = plan, plan.settings, plan.key
         # Checked here because a config, or another application, may have chosen the host.
         if listening := proxy_address():
             check_exposure(listening[0], key, settings.allow_no_key)
         limits = settings.limits
-        chunker = Chunker(plan.replicas.batch_tokens, plan.parcel.reads_every_pair)
+        chunker = Chunker(plan.replicas.batch_tokens, plan.portable.reads_every_pair)
         self._admission = admission = Admission(limits, chunker.batch_tokens)
         metrics = Metrics(admission)
         dispatcher = Dispatcher(
@@ -34,7 +34,7 @@ class Ingress:
     def __serve_build_asgi_app__(self) -> FastAPI:
         return self._app
 
-    async def plan(self) -> Plan:
+    async def plan(self) -> ServicePlan:
         """So that whoever deploys next can go back to it."""
         return self._plan
 
@@ -48,11 +48,3 @@ class Ingress:
         if was_busy:
             await asyncio.sleep(1)  # for the last answers to pass through the proxy
         return self._admission.requests
-
-
-def proxy_address() -> tuple[str, int] | None:
-    """Where Serve listens, if it runs. It keeps the host and port that it was started with."""
-    client = _get_global_client(raise_if_no_controller_running=False)
-    if client is None or client.http_config.host is None:
-        return None
-    return client.http_config.host, client.http_config.port

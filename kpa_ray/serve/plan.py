@@ -2,27 +2,27 @@
 
 from dataclasses import dataclass
 
+from kpa_ray.runtime.shipping import PortableModel
 from kpa_ray.serve.access import ApiKey
 from kpa_ray.serve.settings import Settings
 from kpa_ray.serve.sizing import Replicas, size_replicas
-from kpa_ray.shipping import Parcel
 
 # One chunk is scored while the next one travels.
 CHUNKS_PER_REPLICA = 2
 
 
 @dataclass(frozen=True)
-class Plan:
+class ServicePlan:
     settings: Settings
-    parcel: Parcel
+    portable: PortableModel
     replicas: Replicas
     key: ApiKey | None
 
     @classmethod
-    def shipped(cls, settings: Settings, parcel: Parcel) -> "Plan":
-        replicas = size_replicas(settings, parcel.has_encoder)
-        parcel.ship()
-        return cls(settings, parcel, replicas, ApiKey.from_environment())
+    def shipped(cls, settings: Settings, portable: PortableModel) -> "ServicePlan":
+        replicas = size_replicas(settings, portable.has_encoder)
+        portable.ship()
+        return cls(settings, portable, replicas, ApiKey.from_environment())
 
     @property
     def window(self) -> int:

@@ -3,11 +3,11 @@
 import asyncio
 import time
 
-from kpa_ray.data.pairing import Group
+from kpa_ray.corpus.pairing import Group
+from kpa_ray.runtime.shipping import PortableModel
 from kpa_ray.serve.batcher import Batcher
 from kpa_ray.serve.chunks import Chunk, Identity, Reply
 from kpa_ray.serve.schemas import EXAMPLE
-from kpa_ray.shipping import Parcel
 
 _WARM_UP = Chunk([Group(EXAMPLE["arguments"], EXAMPLE["key_points"], EXAMPLE["topic"])])
 _FRESH_SECONDS = 10
@@ -15,12 +15,12 @@ _STUCK_SECONDS = 300
 
 
 class Scorer:
-    def __init__(self, parcel: Parcel, batch_tokens: int) -> None:
-        self._batcher = Batcher(lambda: parcel.load().matcher, batch_tokens)
+    def __init__(self, portable: PortableModel, batch_tokens: int) -> None:
+        self._batcher = Batcher(lambda: portable.load().matcher, batch_tokens)
         # Serve sends no traffic until this returns.
         members = self._batcher.submit("", _WARM_UP).result().scores[0].members
         self._identity = Identity(
-            parcel.name, parcel.reported_fingerprint, parcel.threshold, tuple(members)
+            portable.name, portable.reported_fingerprint, portable.threshold, tuple(members)
         )
 
     async def score(self, request: str, chunk: Chunk, fingerprint: str | None) -> Reply:

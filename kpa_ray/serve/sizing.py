@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kpa_ray import capacity, cluster
 from kpa_ray.errors import KpaError, counted
+from kpa_ray.runtime import capacity, cluster
 from kpa_ray.serve.settings import Settings
 
 # Beyond this, another replica does more than further threads would.

@@ -6,15 +6,16 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
-from kpa_ray.data import argkp
-from kpa_ray.data.columns import Columns
-from kpa_ray.data.labelled import Split
-from kpa_ray.data.splitting import read_train_and_dev
+from kpa_ray.corpus.columns import Columns
+from kpa_ray.corpus.labels import argkp
+from kpa_ray.corpus.labels.split import Split
+from kpa_ray.corpus.labels.splitting import read_train_and_dev
 from kpa_ray.errors import KpaError, counted
 from kpa_ray.evaluation.results import objective_title, objective_value
-from kpa_ray.files import StrPath, new_folder, user_path
+from kpa_ray.io.files import StrPath, user_path
+from kpa_ray.io.folders import new_folder
 from kpa_ray.learning.events import OnEvent
-from kpa_ray.learning.job import Job, card_command, card_data_name, plan_jobs
+from kpa_ray.learning.job import TrainingJob, card_command, card_data_name, plan_jobs
 from kpa_ray.learning.recipe import BUILT_IN, Recipe, load_recipe
 from kpa_ray.matchers.manifest_file import holds_only_a_model, read_manifest
 
@@ -68,7 +69,7 @@ def train(
     Uses the Ray that is running in this process, joins `address`, or starts a private one.
     `storage` holds the checkpoints, and then a copy of the model. Every node must reach it.
     """
-    from kpa_ray import capacity, cluster
+    from kpa_ray.runtime import capacity, cluster
 
     capacity.check_request(workers, gpus_per_worker, address, wait_minutes)
     settings = load_recipe(recipe)
@@ -88,8 +89,8 @@ def train(
         # These take seconds to import, and bad input should be refused before that.
         import torch
 
-        from kpa_ray.storage import Storage, chosen_storage
-        from kpa_ray.train.run import Site
+        from kpa_ray.runtime.storage import Storage, chosen_storage
+        from kpa_ray.train.run import Placement
         from kpa_ray.train.stages import run_stages
 
         storage = chosen_storage(storage)
@@ -102,11 +103,13 @@ def train(
                     sized = capacity.size_workers(
                         workers, gpus_per_worker, torch.cuda.is_available()
                     )
-                    site = Site(sized, root / name, wait_minutes)
-                    site.wait_until_ready(root)
+                    placement = Placement(sized, root / name, wait_minutes)
+                    placement.wait_until_ready(root)
                     held_out = jobs[0].data.held_out_note
                     logger.info("Training on %s. Held out for calibration: %s.", sized, held_out)
-                    run_stages(jobs, site, Path(scratch), draft, on_event or (lambda event: None))
+                    run_stages(
+                        jobs, placement, Path(scratch), draft, on_event or (lambda event: None)
+                    )
             finally:
                 root.remove(name)
     trained = Trained.read(out)
@@ -128,7 +131,7 @@ def local_inputs(recipe: Recipe, *others: object) -> list[Path]:
     return [user_path(path) for path in named if path not in BUILT_IN]
 
 
-def try_encoders(jobs: list[Job], splits: tuple[Split, Split]) -> None:
+def try_encoders(jobs: list[TrainingJob], splits: tuple[Split, Split]) -> None:
     """Refuse an unusable base model before Ray starts, and warn of texts that it will cut."""
     from kpa_ray.learning.loop import new_encoder
 

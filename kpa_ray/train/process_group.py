@@ -20,9 +20,8 @@ import torch.distributed as dist
 from ray.train.backend import Backend
 from ray.train.collective import broadcast_from_rank_zero
 from ray.train.torch import TorchConfig
-from ray.train.torch.config import _TorchBackend
 
-from kpa_ray import capacity, cluster
+from kpa_ray.runtime import capacity, cluster
 
 
 class _NoSetUp(Backend):
@@ -35,7 +34,7 @@ class _LeftToWorkers(TorchConfig):
         return _NoSetUp
 
 
-class _SetUpOnRaysNetwork(_TorchBackend):
+class _SetUpOnRaysNetwork(TorchConfig().backend_cls):  # type: ignore[misc]
     def on_start(self, worker_group: Any, backend_config: TorchConfig) -> None:
         worker_group.execute(_choose_interface)
         # The driver cannot tell: a worker's torch may be unable to use the GPU that it is given.

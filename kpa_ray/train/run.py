@@ -10,18 +10,15 @@ from pathlib import Path
 import ray
 from ray.train import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
 from ray.train.torch import TorchTrainer
-from ray.train.v2._internal.exceptions import (
-    CheckpointManagerInitializationError,
-    WorkerGroupStartupTimeoutError,
-)
 
-from kpa_ray.capacity import Workers, wait_for
 from kpa_ray.errors import NoRoom, TrainingError, first_line
 from kpa_ray.learning.events import OnEvent
-from kpa_ray.learning.job import Job
-from kpa_ray.storage import Storage
+from kpa_ray.learning.job import TrainingJob
+from kpa_ray.runtime import compat
+from kpa_ray.runtime.capacity import Workers, wait_for
+from kpa_ray.runtime.storage import Storage
 from kpa_ray.train.process_group import torch_config
-from kpa_ray.train.supervisor import Introduction, new_queue, supervise
+from kpa_ray.train.supervisor import new_queue, report_controller, supervise
 from kpa_ray.train.worker import MODEL_FOLDER, describe, run_worker
 
 RESTARTS = 3
@@ -29,7 +26,7 @@ _PREEMPTIONS = 20
 
 
 @dataclass(frozen=True)
-class Site:
+class Placement:
     """Where a recipe is trained. If `storage` has its checkpoints, it goes on from those."""
 
     workers: Workers
@@ -44,10 +41,10 @@ class Site:
         root.check_shared()  # waiting may have brought new nodes
 
 
-def run(job: Job, site: Site, name: str, out: Path, on_event: OnEvent) -> None:
+def run(job: TrainingJob, placement: Placement, name: str, out: Path, on_event: OnEvent) -> None:
     """Train, and copy the finished model into the folder `out`."""
     logging.getLogger("ray.train").setLevel(logging.ERROR)
-    workers, storage, events = site.workers, site.storage, new_queue()
+    workers, storage, events = placement.workers, placement.storage, new_queue()
     trainer = TorchTrainer(
         run_worker,
         train_loop_config={"job": ray.put(job), "workers": workers, "events": events},
@@ -59,43 +56,34 @@ def run(job: Job, site: Site, name: str, out: Path, on_event: OnEvent) -> None:
         ),
         run_config=RunConfig(
             name=name,
-            callbacks=[Introduction(events)],
+            callbacks=[report_controller(events)],
             storage_path=storage.path,
             storage_filesystem=storage.filesystem,
             checkpoint_config=CheckpointConfig(num_to_keep=1),
             failure_config=FailureConfig(
                 max_failures=RESTARTS,
                 # Each try waits a minute for resources, so an autoscaler can replace a lost node.
-                controller_failure_limit=math.ceil(site.wait_minutes),
+                controller_failure_limit=math.ceil(placement.wait_minutes),
                 max_preemption_failures=_PREEMPTIONS,
             ),
         ),
     )
     try:
-        result = supervise(trainer, events, on_event, site.should_stop)
+        result = supervise(trainer, events, on_event, placement.should_stop)
         with result.checkpoint.as_directory() as folder:
             shutil.copytree(Path(folder, MODEL_FOLDER), out, dirs_exist_ok=True)
     except (TrainingFailedError, ray.exceptions.RayError) as error:
-        cause = _cause(error)
-        # A kill in the middle of a checkpoint leaves nothing to go on from. Ray tells of that
-        # in the text of another error.
-        if CheckpointManagerInitializationError.__name__ in str(error):
+        cause = compat.training_cause(error)
+        # A kill in the middle of a checkpoint leaves nothing to go on from.
+        if compat.is_torn_checkpoint(error):
             storage.remove(name)
             if not (storage / name).exists():
-                return run(job, site, name, out, on_event)
-        if isinstance(cause, WorkerGroupStartupTimeoutError):
+                return run(job, placement, name, out, on_event)
+        if compat.is_startup_timeout(cause):
             raise NoRoom(
-                f"For {site.wait_minutes:g} minutes the cluster had no room for {workers}. "
+                f"For {placement.wait_minutes:g} minutes the cluster had no room for {workers}. "
                 "Add nodes, or raise --wait."
             ) from error
         raise TrainingError(f"Training failed: {describe(cause)}") from error
     except OSError as error:
         raise TrainingError(f"Cannot store the trained model: {first_line(error)}") from error
-
-
-def _cause(error: Exception) -> BaseException:
-    """The first worker's own error, without Ray's wrappers and tracebacks."""
-    causes = list(getattr(error, "worker_failures", {}).values())
-    cause = causes[0] if causes else getattr(error, "controller_failure", error)
-    cause = getattr(cause, "_base_exc", cause)
-    return cause.cause if isinstance(cause, ray.exceptions.RayTaskError) else cause

@@ -9,32 +9,34 @@ from pathlib import Path
 from filelock import FileLock
 
 from kpa_ray.errors import TrainingError
-from kpa_ray.files import new_folder
+from kpa_ray.io.folders import new_folder
 from kpa_ray.learning.events import OnEvent, Stage
-from kpa_ray.learning.job import Job
+from kpa_ray.learning.job import TrainingJob
 from kpa_ray.learning.packed import PackedEncoder
-from kpa_ray.train.run import Site, run
+from kpa_ray.train.run import Placement, run
 
 logger = logging.getLogger(__name__)
 
 
 def run_stages(
-    jobs: Sequence[Job], site: Site, screens: Path, out: Path, on_event: OnEvent
+    jobs: Sequence[TrainingJob], placement: Placement, screens: Path, out: Path, on_event: OnEvent
 ) -> None:
     """`screens` is a folder that keeps trained screens for other runs on the same data."""
     first, last = jobs[0], jobs[-1]
     if len(jobs) > 1:
         on_event(Stage(1, len(jobs), first.recipe.kind))
-        screen = _screen(first, site, screens, on_event)
+        screen = _screen(first, placement, screens, on_event)
         recipe = last.recipe.model_copy(update={"screen": first.recorded_recipe()})
         last = replace(last, recipe=recipe, screen=screen)
     on_event(Stage(len(jobs), len(jobs), last.recipe.kind))
     if last.screen:
         logger.info("Its screen first picks the pairs to learn from, which can take minutes.")
-    run(last, site, "encoder", out, on_event)
+    run(last, placement, "encoder", out, on_event)
 
 
-def _screen(job: Job, site: Site, screens: Path, on_event: OnEvent) -> PackedEncoder:
+def _screen(
+    job: TrainingJob, placement: Placement, screens: Path, on_event: OnEvent
+) -> PackedEncoder:
     held_out = job.data.held_out and [block.arguments for block in job.data.held_out.pairing.blocks]
     key = hashlib.sha256(f"{job.recipe.model_dump_json()}{held_out}".encode()).hexdigest()[:16]
     folder = screens / key
@@ -44,7 +46,7 @@ def _screen(job: Job, site: Site, screens: Path, on_event: OnEvent) -> PackedEnc
         if not folder.exists():
             with new_folder(folder, overwrite=False, is_earlier_work=lambda path: False) as draft:
                 try:
-                    run(job, site, "screen", draft, on_event)
+                    run(job, placement, "screen", draft, on_event)
                 except TrainingError as error:
                     hint = "This was the screen, whose fields go under `screen:` in the recipe."
                     raise type(error)(f"{error} {hint}") from error

@@ -9,12 +9,12 @@ from typing import Any
 import ray
 from ray.actor import ActorHandle
 from ray.train.torch import TorchTrainer
-from ray.train.v2._internal.execution.callback import ControllerCallback
 from ray.util.queue import Queue
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from kpa_ray.errors import TrainingError
 from kpa_ray.learning.events import OnEvent
+from kpa_ray.runtime import compat
 
 _POLL_SECONDS = 0.25
 # A controller that is waiting for resources answers only once a minute.
@@ -30,20 +30,15 @@ def new_queue() -> Queue:
     return Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
 
 
-class Introduction(ControllerCallback):
+def report_controller(events: Queue) -> Any:
     """Hands out the run's controller. Killed rather than aborted, it leaves resources reserved."""
-
-    def __init__(self, events: Queue) -> None:
-        self._events = events
-
-    def after_controller_start(self, train_run_context: Any) -> None:
-        self._events.put(ray.get_runtime_context().current_actor)
+    return compat.controller_callback(lambda: events.put(ray.get_runtime_context().current_actor))
 
 
 def supervise(
     trainer: TorchTrainer, events: Queue, on_event: OnEvent, should_stop: Callable[[], bool]
 ) -> ray.train.Result:
-    """`events` is fed by the workers, and by the trainer's `Introduction`."""
+    """`events` is fed by the workers, and by the trainer's callback `report_controller`."""
     # Outside the main thread, Ray leaves Ctrl-C alone. Its own handler would exit with status 0.
     outcome: Future[ray.train.Result] = Future()
 

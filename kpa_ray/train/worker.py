@@ -10,10 +10,10 @@ import ray.train.torch
 import torch
 from ray.train import Checkpoint
 
-from kpa_ray.capacity import Workers
 from kpa_ray.errors import KpaError, TrainingError, first_line
 from kpa_ray.learning.events import OnEvent
-from kpa_ray.learning.job import Job
+from kpa_ray.learning.job import TrainingJob
+from kpa_ray.runtime.capacity import Workers
 from kpa_ray.train.process_group import process_group
 
 MODEL_FOLDER = "model"
@@ -52,7 +52,7 @@ def _is_out_of_memory(error: BaseException) -> bool:
     )
 
 
-def _train(job: Job, device: torch.device, send: OnEvent) -> None:
+def _train(job: TrainingJob, device: torch.device, send: OnEvent) -> None:
     # Ray's controller imports this module too, and is seconds quicker without transformers.
     from kpa_ray.learning.loop import Loop
 

@@ -9,20 +9,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kpa_ray import bundled
-from kpa_ray.data import argkp
-from kpa_ray.data.columns import Columns
-from kpa_ray.data.labelled import Split
-from kpa_ray.data.splitting import read_train_and_dev
+from kpa_ray.corpus.columns import Columns
+from kpa_ray.corpus.labels import argkp
+from kpa_ray.corpus.labels.split import Split
+from kpa_ray.corpus.labels.splitting import read_train_and_dev
 from kpa_ray.errors import KpaError, TrainingError, counted, listed
-from kpa_ray.files import StrPath, locked_folder, user_path
+from kpa_ray.io.files import StrPath, user_path
+from kpa_ray.io.folders import locked_folder
 from kpa_ray.learning.job import card_command, card_data_name, find_base, plan_jobs
-from kpa_ray.storage import chosen_storage
+from kpa_ray.runtime.storage import chosen_storage
 from kpa_ray.train.driver import Trained, local_inputs, try_encoders
 from kpa_ray.tune.progress import OnProgress, OnTrialEvent, Trial, best_of, count_ended
 from kpa_ray.tune.search import SAMPLE, Search, load_search, seconds_of
 
 if TYPE_CHECKING:
-    from kpa_ray.tune.folder import Record
+    from kpa_ray.tune.folder import SearchRecord
 
 logger = logging.getLogger(__name__)
 
@@ -70,9 +71,9 @@ def tune(
     data = None if data is None else user_path(data).resolve()
 
     # These take seconds to import, and a bad search should be refused before that.
-    from kpa_ray import capacity, cluster
+    from kpa_ray.runtime import capacity, cluster
     from kpa_ray.tune import sizing
-    from kpa_ray.tune.folder import BEST, STUDY, WORK, Record, SearchFolder
+    from kpa_ray.tune.folder import BEST, STUDY, WORK, SearchFolder, SearchRecord
 
     capacity.check_request(workers, gpus_per_worker, address, wait_minutes)
     with ExitStack() as stack:
@@ -94,7 +95,7 @@ def tune(
             folder.check_new(overwrite, chain.from_iterable(inputs))
         source, splits = _read_data(search.data, columns)
         hashes = {split.name: split.digest() for split in splits}
-        record = Record(search=search, columns=columns or Columns(), data_hash=hashes)
+        record = SearchRecord(search=search, columns=columns or Columns(), data_hash=hashes)
         if earlier:
             _check_same_data(earlier, record)
             record.id, record.runs = earlier.id, earlier.runs + 1
@@ -104,27 +105,29 @@ def tune(
         for stage in {stage for recipe in search.variants() for stage in recipe.stages}:
             find_base(stage)
 
-        from kpa_ray.train.run import Site
+        from kpa_ray.train.run import Placement
         from kpa_ray.train.supervisor import new_queue
+        from kpa_ray.tune.optuna_study import OptunaStudy, quiet_optuna
         from kpa_ray.tune.results import publish
-        from kpa_ray.tune.study import Study, quiet_optuna
         from kpa_ray.tune.trial import Shared
-        from kpa_ray.tune.tuner import Limits, Listeners, run_trials
+        from kpa_ray.tune.tuner import Budget, Listeners, run_trials
 
         stack.enter_context(quiet_optuna())
         stack.enter_context(cluster.connect(address))
         total = search.fixed_points()[1]
-        left = total - (count_ended(Study(folder.path / STUDY, search).trials()) if earlier else 0)
+        left = total - (
+            count_ended(OptunaStudy(folder.path / STUDY, search).trials()) if earlier else 0
+        )
         sized, parallel = sizing.size_trials(workers, gpus_per_worker, parallel, left)
-        site = Site(sized, folder.stored / WORK, wait_minutes)
+        placement = Placement(sized, folder.stored / WORK, wait_minutes)
         if left > 0:
-            site.wait_until_ready(folder.root)
+            placement.wait_until_ready(folder.root)
             logger.info("%s to run, %d at a time, on %s.", counted(left, "trial"), parallel, sized)
 
         # Only now that nothing is left to refuse is earlier work touched.
         (folder.write_record if earlier else folder.create)(record)
         budget = budget or seconds_of(search.time_budget, "time_budget")
-        study = Study(folder.path / STUDY, search)
+        study = OptunaStudy(folder.path / STUDY, search)
         study.queue_trials()
         publish(folder, study)
         if left > 0:
@@ -132,8 +135,8 @@ def tune(
             stack.callback(events.shutdown, force=True)
             run_trials(
                 study,
-                Shared(search.recipe, *splits, *origin, site, folder.work, events),
-                Limits(total, parallel, budget and began + budget),
+                Shared(search.recipe, *splits, *origin, placement, folder.work, events),
+                Budget(total, parallel, budget and began + budget),
                 Listeners(lambda: publish(folder, study), on_progress, on_event),
             )
         done = study.trials()
@@ -197,7 +200,7 @@ def _read_data(data: str | None, columns: Columns | None) -> tuple[Path, tuple[S
     return folder, splits
 
 
-def _check_same_data(earlier: "Record", now: "Record") -> None:
+def _check_same_data(earlier: "SearchRecord", now: "SearchRecord") -> None:
     if changed := [name for name, each in now.data_hash.items() if earlier.data_hash[name] != each]:
         raise KpaError(
             f"The data has changed since the search began, in {listed(changed)}, so new trials "

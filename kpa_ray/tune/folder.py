@@ -9,11 +9,11 @@ from typing import Final, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from kpa_ray.data.columns import Columns
-from kpa_ray.data.tables import read_file
+from kpa_ray.corpus.columns import Columns
 from kpa_ray.errors import KpaError, check_format_version, invalid_fields
-from kpa_ray.files import check_replaceable, new_file, user_path, writing
-from kpa_ray.storage import Storage
+from kpa_ray.io.files import new_file, read_file, user_path, writing
+from kpa_ray.io.folders import check_replaceable, guard
+from kpa_ray.runtime.storage import Storage
 from kpa_ray.tune.search import Search
 
 FORMAT_VERSION: Final = 1
@@ -22,10 +22,10 @@ RECORD, STUDY, BEST, WORK = "search.json", "study.db", "best", ".work"
 RECIPE, TRIALS, REPORT = "recipe.yaml", "trials.csv", "report.html"
 _RESULTS = (RECORD, RECIPE, TRIALS, REPORT, STUDY, BEST)
 _MODEL = "model-"
-_OWN = {*_RESULTS, WORK, ".DS_Store"}
+_OWN = {*_RESULTS, WORK, f"{STUDY}-journal"}
 
 
-class Record(BaseModel):
+class SearchRecord(BaseModel):
     """search.json: what was asked for, so that --resume needs no other option."""
 
     format_version: Literal[1] = FORMAT_VERSION
@@ -62,22 +62,14 @@ class SearchFolder:
         self._copied_best: int | None = None
 
     def check_new(self, overwrite: bool, inputs: Iterable[Path]) -> None:
-        for place, names in (
-            (self.path, [path.name for path in self.path.glob("*")]),
-            (self.stored.path, self.stored.names()),
-        ):
-            if names and not _is_search(names):
-                raise KpaError(
-                    f"{place} holds files that this command did not write. Choose another --out."
-                )
-            if names and not overwrite:
-                raise KpaError(
-                    f"{place} holds a search. Continue it with --resume, replace it with "
-                    "--overwrite, or choose another --out."
-                )
+        content = "a search, which --resume continues"
+        guard(
+            self.path, (path.name for path in self.path.glob("*")), _is_search, overwrite, content
+        )
+        guard(self.stored.path, self.stored.names(), _is_search, overwrite, content)
         check_replaceable(self.path, overwrite, lambda path: True, inputs)
 
-    def create(self, record: Record) -> None:
+    def create(self, record: SearchRecord) -> None:
         # The record goes last, so that what a crash leaves is still known for a search.
         for name in sorted(self.stored.names(), key=lambda name: name == RECORD):
             self.stored.remove(name)
@@ -87,7 +79,7 @@ class SearchFolder:
             self.path.mkdir(exist_ok=True)
         self.write_record(record)
 
-    def reopen(self) -> Record:
+    def reopen(self) -> SearchRecord:
         """Fetches the copy if the folder is gone, as it is on a new head node."""
         copy = self.stored / RECORD
         has_copy = self.has_copy and copy.exists()
@@ -110,7 +102,7 @@ class SearchFolder:
             raise KpaError(f"{self.stored.path} holds other files. Choose another --storage.")
         return record
 
-    def write_record(self, record: Record) -> None:
+    def write_record(self, record: SearchRecord) -> None:
         with new_file(self.path / RECORD) as draft:
             draft.write_text(record.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
@@ -154,21 +146,16 @@ class SearchFolder:
             draft.replace(self.path)
 
 
-def _is_search(names: list[str]) -> bool:
-    # A kill can leave drafts and SQLite's journal behind.
-    others = [name for name in names if name not in _OWN]
-    return RECORD in names and all(
-        name.startswith((".draft-", ".earlier-")) or name.endswith((".draft", "-journal"))
-        for name in others
-    )
+def _is_search(names: set[str]) -> bool:
+    return RECORD in names and names <= _OWN
 
 
-def _parse(content: bytes, place: object) -> Record:
+def _parse(content: bytes, place: object) -> SearchRecord:
     try:
         fields = json.loads(content)
         version = fields["format_version"]
         check_format_version(place, version, FORMAT_VERSION)
-        return Record.model_validate(fields)
+        return SearchRecord.model_validate(fields)
     except (ValueError, KeyError, TypeError) as error:
         reason = invalid_fields(error) if isinstance(error, ValidationError) else error
         raise KpaError(f"{place} is damaged ({reason}). Copy the search's folder again.") from None

@@ -8,7 +8,7 @@ from typing import Literal
 
 from kpa_ray.learning.events import Event, Started, Stepped, Validated
 from kpa_ray.tune.search import Search
-from kpa_ray.tune.space import Settings, mean_of
+from kpa_ray.tune.space import TrialSettings, mean_of
 
 _STEPS_TO_TIME = 8
 
@@ -19,7 +19,7 @@ class Trial:
 
     number: int
     state: Literal["running", "finished", "failed", "unfinished"]
-    settings: Settings
+    settings: TrialSettings
     value: float | None = None
     best_epoch: int | None = None
     seconds: float = 0

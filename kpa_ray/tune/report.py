@@ -8,9 +8,9 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from kpa_ray.evaluation.report.drawing import BLUE, GREY, ORANGE, image, new_axes
 from kpa_ray.evaluation.results import objective_title
-from kpa_ray.pages import write_page
+from kpa_ray.report.drawing import BLUE, GREY, ORANGE, image, new_axes
+from kpa_ray.report.pages import write_page
 from kpa_ray.tune.progress import Trial, best_of, shown
 from kpa_ray.tune.search import Search
 from kpa_ray.tune.space import Dimension, Range

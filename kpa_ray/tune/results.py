@@ -5,19 +5,20 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from kpa_ray.data.export import write_table
 from kpa_ray.errors import KpaError
-from kpa_ray.files import new_file, swap_in, writing
+from kpa_ray.io.export import write_table
+from kpa_ray.io.files import new_file, writing
+from kpa_ray.io.folders import swap_in
 from kpa_ray.learning.recipe import Recipe
 from kpa_ray.matchers.manifest_file import read_manifest
 from kpa_ray.tune import space
 from kpa_ray.tune.folder import BEST, RECIPE, REPORT, TRIALS, SearchFolder, model_name
+from kpa_ray.tune.optuna_study import OptunaStudy
 from kpa_ray.tune.progress import Trial, best_of
 from kpa_ray.tune.report import write_report
-from kpa_ray.tune.study import Study
 
 
-def publish(folder: SearchFolder, study: Study) -> None:
+def publish(folder: SearchFolder, study: OptunaStudy) -> None:
     trials = study.trials()
     best = best_of(trials)
     if best:

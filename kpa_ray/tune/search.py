@@ -7,12 +7,12 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from kpa_ray import bundled
-from kpa_ray.data.yaml_files import check_names, read_fields
 from kpa_ray.errors import KpaError, invalid_fields, listed, quoted
-from kpa_ray.files import StrPath, user_path
+from kpa_ray.io.files import StrPath, user_path
+from kpa_ray.io.yaml_files import check_names, read_fields
 from kpa_ray.learning.recipe import BUILT_IN, Recipe, build_recipe, load_recipe
 from kpa_ray.tune import space as spaces
-from kpa_ray.tune.space import Settings, Space
+from kpa_ray.tune.space import Space, TrialSettings
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("searches").glob("*.yaml"))}
 SAMPLE = "sample"
@@ -30,20 +30,20 @@ class Search(BaseModel):
     about: str = ""
     recipe: Recipe
     space: Space
-    try_first: list[Settings] = []
+    try_first: list[TrialSettings] = []
     seed: int = Field(default=0, ge=0, lt=2**32)
     trials: int = Field(default=12, ge=1)
     time_budget: str | float | None = None
     data: str | None = None
 
     @property
-    def own_settings(self) -> Settings:
+    def own_settings(self) -> TrialSettings:
         return {name: spaces.value_of(self.recipe, name) for name in self.space}
 
-    def fixed_points(self) -> tuple[list[Settings], int]:
+    def fixed_points(self) -> tuple[list[TrialSettings], int]:
         """The trials that are not left to Optuna, and how many trials there are in all."""
         everything = spaces.every_point(self.space, self.trials)
-        points: list[Settings] = []
+        points: list[TrialSettings] = []
         for changes in ({}, *self.try_first, *(everything or [])):
             if (point := self.own_settings | changes) not in points:
                 points.append(point)
@@ -122,7 +122,7 @@ def _read_recipe(given: Any, path: Path) -> Recipe:
     return _with_anchored_models(recipe)
 
 
-def _read_points(given: Any, space: Space, recipe: Recipe, path: Path) -> list[Settings]:
+def _read_points(given: Any, space: Space, recipe: Recipe, path: Path) -> list[TrialSettings]:
     source = f"{path}, under `try_first`,"
     if not isinstance(given, list) or not all(isinstance(point, dict) for point in given):
         raise KpaError(f"{source} must list settings, such as `- {{epochs: 2}}`.")

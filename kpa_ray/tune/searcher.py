@@ -7,8 +7,8 @@ from typing import Any
 import optuna
 from ray.tune.search.optuna import OptunaSearch
 
+from kpa_ray.tune.optuna_study import NAME, OptunaStudy, Outcome, note_outcome
 from kpa_ray.tune.progress import Running
-from kpa_ray.tune.study import NAME, Outcome, Study, note_outcome
 
 
 class NotSnapshotted:
@@ -21,7 +21,7 @@ class NotSnapshotted:
 class Searcher(NotSnapshotted, OptunaSearch):
     """`changed` is set whenever a trial begins or ends. Once `is_closed`, none begins."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: OptunaStudy) -> None:
         self._study = study
         self.running: dict[int, Running] = {}
         self.changed = True

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import ray
 
-from kpa_ray import capacity, cluster
-from kpa_ray.capacity import Workers
+from kpa_ray.runtime import capacity, cluster
+from kpa_ray.runtime.capacity import Workers
 
 # Optuna learns only from trials that have ended, so more at once would search less well.
 _USUAL_PARALLEL = 4

@@ -8,14 +8,14 @@ from typing import Any, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from kpa_ray.data.yaml_files import check_names
 from kpa_ray.errors import KpaError, invalid_fields
+from kpa_ray.io.yaml_files import check_names
 from kpa_ray.learning.recipe import Recipe, build_recipe
 from kpa_ray.matchers.manifest import OverlapSteps
 
 Value = bool | int | float | str | None
 # Keyed by field. That of a screen is written `screen.epochs`.
-Settings = dict[str, Value]
+TrialSettings = dict[str, Value]
 
 _NESTED = {"screen", "overlap_steps"}
 _OWN_FIELDS = [
@@ -97,7 +97,7 @@ def mean_of(space: Space, recipe: Recipe, name: str) -> float:
     return fmean(landmarks(space.get(name, [value_of(recipe, name)])))
 
 
-def every_point(space: Space, most: int) -> list[Settings] | None:
+def every_point(space: Space, most: int) -> list[TrialSettings] | None:
     """All the points of the space, unless there are more than `most`."""
     values: list[Any] = []
     for dimension in space.values():

@@ -8,18 +8,18 @@ from typing import Any
 
 from ray.util.queue import Queue
 
-from kpa_ray.data.labelled import Split
+from kpa_ray.corpus.labels.split import Split
 from kpa_ray.errors import KpaError, NoRoom, first_line
 from kpa_ray.learning.job import plan_jobs
 from kpa_ray.learning.recipe import Recipe
 from kpa_ray.matchers.manifest_file import read_manifest
 from kpa_ray.train.driver import Trained
-from kpa_ray.train.run import Site
+from kpa_ray.train.run import Placement
 from kpa_ray.train.stages import run_stages
 from kpa_ray.train.supervisor import Stopped
 from kpa_ray.tune import space
 from kpa_ray.tune.folder import checkpoints_name, model_name
-from kpa_ray.tune.study import Outcome
+from kpa_ray.tune.optuna_study import Outcome
 
 _UNFINISHED = {"value": None, "outcome": None}
 
@@ -33,7 +33,7 @@ class Shared:
     dev: Split
     command: str
     data_name: str
-    site: Site
+    placement: Placement
     work: Path
     events: Queue
 
@@ -50,7 +50,7 @@ def run_trial(config: dict[str, Any], shared: Shared) -> dict[str, Any]:
         return dict(_UNFINISHED)
     except Exception as error:
         try:
-            shared.site.storage.exists()
+            shared.placement.storage.exists()
         except KpaError as outage:
             # That is no fault of the trial's settings.
             shared.events.put((number, outage))
@@ -63,11 +63,11 @@ def run_trial(config: dict[str, Any], shared: Shared) -> dict[str, Any]:
     return {"value": outcome.value, "outcome": outcome.model_dump_json()}
 
 
-def _train(number: int, settings: space.Settings, shared: Shared) -> Outcome:
+def _train(number: int, settings: space.TrialSettings, shared: Shared) -> Outcome:
     recipe = space.apply(shared.recipe, settings)
     jobs = plan_jobs(recipe, shared.train, shared.dev, shared.command, shared.data_name)
-    storage = shared.site.storage / checkpoints_name(number)
-    site = replace(shared.site, storage=storage, should_stop=shared.stop_sign.exists)
+    storage = shared.placement.storage / checkpoints_name(number)
+    placement = replace(shared.placement, storage=storage, should_stop=shared.stop_sign.exists)
     model = shared.work / model_name(number)
     shutil.rmtree(model, ignore_errors=True)
     model.mkdir()
@@ -77,7 +77,7 @@ def _train(number: int, settings: space.Settings, shared: Shared) -> Outcome:
 
     while True:
         try:
-            run_stages(jobs, site, shared.work / "screens", model, send)
+            run_stages(jobs, placement, shared.work / "screens", model, send)
             break
         except NoRoom as error:
             # Other trials may hold the room. If none does, the driver ends the search.

@@ -14,14 +14,14 @@ import ray
 from ray import tune
 from ray.tune.progress_reporter import TrialProgressCallback
 
-from kpa_ray.cluster import environment
 from kpa_ray.errors import KpaError, NoRoom, TrainingError
 from kpa_ray.evaluation.results import objective_title
-from kpa_ray.files import writing
+from kpa_ray.io.files import writing
 from kpa_ray.learning.events import Stage
+from kpa_ray.runtime.cluster import environment
+from kpa_ray.tune.optuna_study import OptunaStudy
 from kpa_ray.tune.progress import OnProgress, OnTrialEvent, Progress, count_ended, seconds_left
 from kpa_ray.tune.searcher import NotSnapshotted, Searcher
-from kpa_ray.tune.study import Study
 from kpa_ray.tune.trial import Shared, run_trial
 
 logger = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ _QUIET_TUNE = {
 
 
 @dataclass(frozen=True)
-class Limits:
+class Budget:
     total: int
     parallel: int
     deadline: float | None
@@ -49,8 +49,8 @@ class Listeners:
     on_event: OnTrialEvent | None
 
 
-def run_trials(study: Study, shared: Shared, limits: Limits, listeners: Listeners) -> None:
-    """Until `limits` are reached. The trials that are cut short stay in the study, unfinished."""
+def run_trials(study: OptunaStudy, shared: Shared, budget: Budget, listeners: Listeners) -> None:
+    """Until `budget` are reached. The trials that are cut short stay in the study, unfinished."""
     # A trial only waits for its workers. With a CPU of its own, two would not fit on two cores.
     here = {f"node:{ray.util.get_node_ip_address()}": 0.001}
     this_node = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
@@ -59,7 +59,7 @@ def run_trials(study: Study, shared: Shared, limits: Limits, listeners: Listener
     with writing(shared.work):
         shared.work.mkdir(exist_ok=True)
         shared.stop_sign.unlink(missing_ok=True)
-    watch = _Watch(study, shared, limits, listeners)
+    watch = _Watch(study, shared, budget, listeners)
     with (
         tempfile.TemporaryDirectory(prefix="kpa-ray-tune-", ignore_cleanup_errors=True) as unused,
         environment(_QUIET_TUNE),
@@ -70,8 +70,8 @@ def run_trials(study: Study, shared: Shared, limits: Limits, listeners: Listener
             tune.with_resources(tune.with_parameters(run_trial, shared=shared), resources),
             tune_config=tune.TuneConfig(
                 search_alg=watch.searcher,
-                num_samples=limits.total - count_ended(study.trials()),
-                max_concurrent_trials=limits.parallel,
+                num_samples=budget.total - count_ended(study.trials()),
+                max_concurrent_trials=budget.parallel,
                 trial_dirname_creator=lambda trial: trial.trial_id,
             ),
             run_config=tune.RunConfig(storage_path=unused, callbacks=[watch, _Silent()], verbose=0),
@@ -96,11 +96,13 @@ class _TrialsHang(Exception):
 class _Watch(NotSnapshotted, tune.Callback):
     """Between two steps of Tune's loop: passes events on, saves results, and keeps the time."""
 
-    def __init__(self, study: Study, shared: Shared, limits: Limits, listeners: Listeners) -> None:
+    def __init__(
+        self, study: OptunaStudy, shared: Shared, budget: Budget, listeners: Listeners
+    ) -> None:
         self.searcher = Searcher(study)
         # What is to be raised once the trials have stopped.
         self.cause: BaseException | None = None
-        self._study, self._shared, self._limits, self._listeners = study, shared, limits, listeners
+        self._study, self._shared, self._limits, self._listeners = study, shared, budget, listeners
         self._trials = study.trials()
         self._without_room: set[int] = set()
         self._looked_at = self._last_event_at = time.monotonic()
@@ -151,7 +153,9 @@ class _Watch(NotSnapshotted, tune.Callback):
     def _is_starved(self, number: int) -> bool:
         """A trial may wait for as long as another holds the room."""
         self._without_room.add(number)
-        has_waited = time.monotonic() - self._last_event_at >= 60 * self._shared.site.wait_minutes
+        has_waited = (
+            time.monotonic() - self._last_event_at >= 60 * self._shared.placement.wait_minutes
+        )
         return has_waited and self._without_room >= self.searcher.running.keys()
 
     def _note_changes(self) -> None:
@@ -162,12 +166,12 @@ class _Watch(NotSnapshotted, tune.Callback):
                 self._listeners.on_trial_end()
 
     def _progress(self) -> Progress:
-        running, search, limits = self.searcher.running, self._study.search, self._limits
+        running, search, budget = self.searcher.running, self._study.search, self._limits
         trials = [running[t.number].describe(t) if t.number in running else t for t in self._trials]
-        left = seconds_left(search, trials, running, limits.total, limits.parallel)
-        if left and limits.deadline:
-            left = min(left, max(0, limits.deadline - time.monotonic()))
-        return Progress(trials, limits.total, objective_title(search.recipe.objective), left)
+        left = seconds_left(search, trials, running, budget.total, budget.parallel)
+        if left and budget.deadline:
+            left = min(left, max(0, budget.deadline - time.monotonic()))
+        return Progress(trials, budget.total, objective_title(search.recipe.objective), left)
 
 
 @contextmanager

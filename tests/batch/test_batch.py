@@ -16,9 +16,10 @@ import ray
 import kpa_ray
 from kpa_ray import KpaError
 from kpa_ray.batch import batch, driver, pipeline, score_dataset
-from kpa_ray.data.tables import Wanted, read_table
-from kpa_ray.files import locked_folder
-from kpa_ray.shipping import Parcel
+from kpa_ray.io.folders import locked_folder
+from kpa_ray.io.headers import Wanted
+from kpa_ray.io.tables import read_table
+from kpa_ray.runtime.shipping import PortableModel
 from tests import commands
 from tests.nodes import second_node
 
@@ -68,8 +69,11 @@ def test_results_are_those_of_match(many, key_points, gated_folder, tmp_path):
     for name in ("read", "scored", "matched", "cut"):
         assert getattr(result, f"arguments_{name}") == getattr(expected, f"arguments_{name}") > 0
     assert seen[-1][:2] == (300, 300) and 0.5 in [gpus for *_, gpus in seen]
-    kept = pairs_in(out).drop_duplicates("arg_id").set_index("arg_id")
-    assert kept.loc["00207", "day":].to_dict() == {"day": date(2026, 5, 1), "input_score": 207}
+    passthrough = pairs_in(out).drop_duplicates("arg_id").set_index("arg_id")
+    assert passthrough.loc["00207", "day":].to_dict() == {
+        "day": date(2026, 5, 1),
+        "input_score": 207,
+    }
     assert pd.read_csv(out / "rejects.csv", dtype=str).iloc[:, :3].to_numpy().tolist() == [
         ["a.parquet, row 6", "005", "empty text"],
         ["a.parquet, row 7", "006", "no key points for its topic and stance"],
@@ -178,7 +182,7 @@ def test_a_killed_driver_then_a_killed_actor_leave_each_argument_once(many, key_
 def fragile(monkeypatch):
     """The real model, but that one word ends its process, and another makes it raise."""
 
-    class Fragile(Parcel):
+    class Fragile(PortableModel):
         def load(self):
             model = super().load()
             terms = model.matcher.terms
@@ -191,7 +195,7 @@ def fragile(monkeypatch):
             model.matcher.terms = fragile_terms
             return model
 
-    monkeypatch.setattr(driver, "Parcel", Fragile)
+    monkeypatch.setattr(driver, "PortableModel", Fragile)
 
 
 @pytest.mark.usefixtures("fragile")
@@ -252,7 +256,7 @@ def test_a_lost_node_leaves_each_argument_once(many, key_points, tmp_path, monke
     table = many(6_000)
     table.to_csv(private / "a.csv", index=False)
 
-    class InStep(Parcel):
+    class InStep(PortableModel):
         """The second node dies with a part in hand, however quick the head's actors are."""
 
         def load(self):
@@ -263,7 +267,7 @@ def test_a_lost_node_leaves_each_argument_once(many, key_points, tmp_path, monke
                 time.sleep(0.1)
             return super().load()
 
-    monkeypatch.setattr(driver, "Parcel", InStep)
+    monkeypatch.setattr(driver, "PortableModel", InStep)
     monkeypatch.setattr(pipeline, "_RESTART_SECONDS", 3)
     with second_node(tmp_path / "home", hidden=[private], cpus=1) as node:
         lose_the_node = lambda done, total: done and total and node.kill()  # noqa: E731

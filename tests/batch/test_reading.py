@@ -7,12 +7,11 @@ import pytest
 
 from kpa_ray import Columns, KpaError
 from kpa_ray.batch import batch
+from kpa_ray.batch.first_pass import first_pass, open_sources
 from kpa_ray.batch.inputs import find_files
-from kpa_ray.batch.parts import Cutter
-from kpa_ray.batch.survey import open_sources, survey
-from kpa_ray.data.columns import wanted
-from kpa_ray.data.entries import read_entries
-from kpa_ray.storage import Storage
+from kpa_ray.batch.parts import PartReader
+from kpa_ray.corpus.entries import read_entries
+from kpa_ray.runtime.storage import Storage
 
 OFFER = ["Traffic is bad"]
 
@@ -20,9 +19,9 @@ OFFER = ["Traffic is bad"]
 def surveyed(path, columns=None, topic=None, keep=()):
     columns = columns or Columns()
     files = find_files(path, Storage.at("/no/such/out"), None)
-    sources, kept = open_sources(files, columns, topic, keep, typed=True)
-    cutter = Cutter(sources, kept, wanted("argument", columns).is_header, 3, 1)
-    return survey(cutter, read_entries(["A"], OFFER)[1], lambda rows: None)
+    sources, passthrough = open_sources(files, columns, topic, keep, typed=True)
+    reader = PartReader(sources, passthrough, 3, 1)
+    return first_pass(reader, read_entries(["A"], OFFER)[1], lambda rows: None)
 
 
 def read(path, **options):
@@ -112,7 +111,7 @@ def test_partitions_are_columns_and_any_type_is_kept(tmp_path):
     found = surveyed(tmp_path, keep=True)
     first, second = found.parts()
     assert (first.entries[0].topic, second.entries[0].topic) == ("Roads/rail", "")
-    assert found.cutter.kept_table(first).to_pylist() == [{"vector": [1, 1, 1], "view": "x"}]
+    assert found.reader.passthrough_table(first).to_pylist() == [{"vector": [1, 1, 1], "view": "x"}]
 
 
 def test_which_column_is_the_text_is_part_of_the_input(write):
@@ -153,7 +152,7 @@ def test_input_that_changes_between_the_passes_is_noticed(write):
         ("a.csv", "text\nA\n".encode("utf-16"), {}, "is not UTF-8. Save it"),
         ("a.csv", ("text\n" + "Café\n" * 3 + "Tea\n" * 99).encode("cp1252"), {}, "is not UTF-8"),
         ("a.parquet", "text\nA\n", {}, "not a readable Parquet file"),
-        ("a.csv", '"id,text\n1,A\n', {}, "The header .* has a quote that is not closed"),
+        ("a.csv", '"id,text\n1,A\n', {}, "line 1 has a quote that is not closed"),
         ("a.csv", "", {}, "is empty"),
         ("a.csv", "id,text\n", {}, "has no rows"),
         ("a.csv", "id,text\n1,\n", {}, "Every text is empty"),

@@ -8,8 +8,8 @@ from kpa_ray.evaluation.calibration import (
     fit_threshold,
     place_gate,
 )
-from kpa_ray.matchers.combiner import combine
-from kpa_ray.matchers.gate import Reading, refine
+from kpa_ray.matchers.ensemble.combiner import combine
+from kpa_ray.matchers.ensemble.gate import Reading, refine
 from kpa_ray.matchers.manifest import Weights
 from tests.evidence import scores
 

@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import precision_recall_curve
 
 import kpa_ray
-from kpa_ray.evaluation.report import analysis
+from kpa_ray.evaluation import error_analysis
 
 PAIRS = pd.DataFrame(
     [
@@ -40,8 +40,8 @@ class Page(HTMLParser):
 
 
 def test_the_worst_errors_come_first_and_undecided_pairs_are_none():
-    assert analysis.false_matches(PAIRS, 0.5).index.tolist() == [4, 5]
-    assert analysis.misses(PAIRS, 0.5).index.tolist() == [2, 1, 3]
+    assert error_analysis.false_matches(PAIRS, 0.5).index.tolist() == [4, 5]
+    assert error_analysis.misses(PAIRS, 0.5).index.tolist() == [2, 1, 3]
 
 
 @pytest.mark.parametrize("undecided", [0, 1])
@@ -49,12 +49,12 @@ def test_the_curve_agrees_with_scikit_learn(undecided):
     # A pair without a score is never accepted: it stands below scikit-learn's last threshold.
     labels, scores = PAIRS["label"].fillna(undecided), PAIRS["score"].fillna(-1)
     precision, recall, _ = precision_recall_curve(labels, scores)
-    curve = analysis.precision_recall(PAIRS, undecided)
+    curve = error_analysis.precision_recall(PAIRS, undecided)
     np.testing.assert_allclose(curve, np.column_stack([precision, recall])[-2:0:-1])
 
 
 def test_error_by_length():
-    rows = analysis.error_by_length(PAIRS)[["label", "difference", "error"]]
+    rows = error_analysis.error_by_length(PAIRS)[["label", "difference", "error"]]
     expected = [
         [0, 0, (1.5**2 + 0.5**2 + 0.25**2) / 3],
         [1, 3, (0.05**2 + 0.75**2) / 2],
@@ -64,10 +64,10 @@ def test_error_by_length():
 
 
 def test_reliability():
-    bins = analysis.reliability(PAIRS)
+    bins = error_analysis.reliability(PAIRS)
     expected = [[0.05, 1, 1, 1], [0.25, 0.5, 0.5, 2], [0.5, 0, 0, 1], [2.9 / 3, 1 / 3, 2 / 3, 3]]
     np.testing.assert_allclose(bins, expected)
-    assert analysis.calibration_error(bins) == pytest.approx((0.95 + 0.5 + 0.5 + 1.9) / 7)
+    assert error_analysis.calibration_error(bins) == pytest.approx((0.95 + 0.5 + 0.5 + 1.9) / 7)
 
 
 def test_the_page_stands_alone_and_holds_the_figures(sample, tmp_path):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from kpa_ray.shipping import Parcel
+from kpa_ray.runtime.shipping import PortableModel
 
 pytestmark = [pytest.mark.cluster_drill, pytest.mark.timeout(3600)]
 
@@ -24,7 +24,7 @@ def isolated(script, folder, *arguments):
 
     missing = [name for name in ("unshare", "ip", "sshd", "ssh", "rsync") if not shutil.which(name)]
     assert not missing, "Install util-linux, iproute2, openssh-server and rsync."
-    Parcel.of("fast").download_bases()
+    PortableModel.of("fast").download_bases()
     (folder / "home").mkdir()
     (folder / "home/ray_bootstrap_config.yaml").write_text("{}")  # or a head probes for a cloud
     environment = {

@@ -15,8 +15,8 @@ import yaml
 import kpa_ray
 from kpa_ray.bundled import SAMPLE
 from kpa_ray.learning.recipe import load_recipe
+from kpa_ray.runtime.shipping import PortableModel
 from kpa_ray.serve.schemas import EXAMPLE
-from kpa_ray.shipping import Parcel
 from tests import commands
 from tests.launcher.machines import Machine, make_bridge, shell
 
@@ -107,8 +107,10 @@ class Drill:
             time.sleep(5)
             self.workers[0].boot()
         assert "Resuming" in training.result(), training.result()
-        fingerprint = Parcel.of(self.head.home / "model").fingerprint
-        assert Parcel.of(self.shared / f"runs/model-{fingerprint}").fingerprint == fingerprint
+        fingerprint = PortableModel.of(self.head.home / "model").fingerprint
+        assert (
+            PortableModel.of(self.shared / f"runs/model-{fingerprint}").fingerprint == fingerprint
+        )
         self.passed("train on two nodes, one of which was killed and came back")
 
     def tune(self):
@@ -128,7 +130,7 @@ class Drill:
         )
         self.run(f"curl -s 127.0.0.1:8000/v1/match -d {shlex.quote(json.dumps(EXAMPLE))} -o answer")
         answer = json.loads((self.head.home / "answer").read_text())
-        assert answer["fingerprint"] == Parcel.of(self.head.home / "search/best").fingerprint
+        assert answer["fingerprint"] == PortableModel.of(self.head.home / "search/best").fingerprint
         assert [result["scores"].index(max(result["scores"])) for result in answer["results"]] == [
             0,
             1,

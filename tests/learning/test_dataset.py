@@ -3,7 +3,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from kpa_ray.data.pair_tables import build_split
+from kpa_ray.corpus.labels.pair_tables import build_split
 from kpa_ray.errors import KpaError
 from kpa_ray.learning.dataset import make_examples, prepare
 from tests.tiny_models import recipe

@@ -9,11 +9,11 @@ from kpa_ray.learning.assembly import Diverged
 from kpa_ray.learning.dataset import prepare
 from kpa_ray.learning.events import Stepped
 from kpa_ray.learning.examples import Example
-from kpa_ray.learning.job import Job
+from kpa_ray.learning.job import TrainingJob
 from kpa_ray.learning.loop import Loop, learning_rate
 from kpa_ray.learning.losses import batch_loss
 from kpa_ray.learning.precision import training_dtype
-from kpa_ray.matchers import hub
+from kpa_ray.matchers.encoders import hub
 from kpa_ray.matchers.manifest_file import read_manifest
 from tests.tiny_models import recipe
 
@@ -25,7 +25,9 @@ def new_loop(tiny_bert, sample_train, sample_dev):
     def make(device=CPU, **fields):
         settings = recipe(tiny_bert, **{"batch_size": 32} | fields)
         data = prepare(sample_train, sample_dev, settings)
-        return Loop(Job(settings, hub.pin(str(tiny_bert)), data, "the command", "the data"), device)
+        return Loop(
+            TrainingJob(settings, hub.pin(str(tiny_bert)), data, "the command", "the data"), device
+        )
 
     return make
 

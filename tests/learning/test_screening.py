@@ -3,7 +3,7 @@ from dataclasses import replace
 from kpa_ray.learning.dataset import prepare
 from kpa_ray.learning.examples import Example
 from kpa_ray.learning.screening import hard_examples
-from kpa_ray.learning.team import Team
+from kpa_ray.learning.worker_group import WorkerGroup
 from kpa_ray.matchers.overlap import OverlapMatcher
 from tests.tiny_models import recipe
 
@@ -15,7 +15,7 @@ def test_a_cross_encoder_trains_on_the_matches_and_the_hardest_of_the_rest():
     first = Example(0, 0, "", "red green blue", tuple(offer), tuple(offer.values()), len(opposed))
     second = Example(1, 1, "", "other", ("one",), (0,))
     third = replace(first, number=2, argument="tin gold iron")
-    chosen = hard_examples([first, second, third], OverlapMatcher(), 2, Team())
+    chosen = hard_examples([first, second, third], OverlapMatcher(), 2, WorkerGroup())
     assert [(each.key_points, each.targets, each.opposed) for each in chosen] == [
         (("red tin", "zinc", "red green", "green lead"), (0, 1, 0.3, 0), 1),
         (("one",), (0,), 0),

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, softmax
 
-from kpa_ray.matchers.combiner import combine
+from kpa_ray.matchers.ensemble.combiner import combine
 from kpa_ray.matchers.manifest import Rivalry, Weights
 from tests.evidence import scores
 

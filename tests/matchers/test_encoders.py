@@ -5,7 +5,7 @@ import pytest
 from huggingface_hub import constants
 
 import kpa_ray
-from kpa_ray.data.pairing import Group
+from kpa_ray.corpus.pairing import Group
 from kpa_ray.matchers.manifest_file import read_manifest, write_manifest
 from tests.tiny_models import WINDOW
 

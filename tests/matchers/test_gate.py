@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from kpa_ray.data.pairing import Group
-from kpa_ray.learning.team import Team
-from kpa_ray.matchers.combiner import combine
-from kpa_ray.matchers.gate import read_plausible, refine
+from kpa_ray.corpus.pairing import Group
+from kpa_ray.learning.worker_group import WorkerGroup
+from kpa_ray.matchers.ensemble.combiner import combine
+from kpa_ray.matchers.ensemble.gate import read_plausible, refine
 from kpa_ray.matchers.manifest import Gate, Rivalry, Weights
 from kpa_ray.matchers.protocol import Scores
 from tests.evidence import scores
@@ -67,7 +67,9 @@ def test_only_plausible_pairs_are_read_unless_exhaustive(gated, sample_train):
 
 def test_the_clauses_of_workers_shares_are_put_together(gated, sample_train):
     group, encoder = sample_train.pairing.groups()[0], gated.members["bi"]
-    shares = [replace(group, arguments=Team(rank, 3).share(group.arguments)) for rank in range(3)]
+    shares = [
+        replace(group, arguments=WorkerGroup(rank, 3).share(group.arguments)) for rank in range(3)
+    ]
     whole = encoder.score([group])[0].structure
     stacked = Scores.stack(encoder.score([replace(group, arguments=[]), *shares])).structure
     assert stacked.owners.tolist() == whole.owners.tolist() != []

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from nltk.tokenize import word_tokenize
 
 import kpa_ray
-from kpa_ray.data.pairing import Group
+from kpa_ray.corpus.pairing import Group
 from kpa_ray.matchers.manifest import OverlapSteps
 from kpa_ray.matchers.overlap import OverlapMatcher, tokenise
 from kpa_ray.matchers.random import RandomMatcher

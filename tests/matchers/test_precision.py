@@ -9,8 +9,8 @@ import torch
 
 import kpa_ray
 from kpa_ray import bundled
-from kpa_ray.matchers.int8 import Int8Product
-from kpa_ray.matchers.linear import best_product, cpu_has_bf16, scoring_dtype
+from kpa_ray.matchers.backends.int8 import Int8Product
+from kpa_ray.matchers.backends.linear import best_product, cpu_has_bf16, scoring_dtype
 from tests import commands
 
 CPU = torch.device("cpu")
@@ -27,6 +27,13 @@ def layer_and_rows():
     weight = torch.randn(512, 512) / 23
     weight[:, 7] /= 20
     return weight, torch.randn(512), rows
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.int8])
+def test_a_torch_without_the_private_operators_still_scores(monkeypatch, dtype):
+    for library in ("mkldnn", "onednn"):
+        monkeypatch.setattr(torch.ops, library, object(), raising=False)
+    assert largest_error(dtype) < 1e-5
 
 
 def largest_error(dtype):

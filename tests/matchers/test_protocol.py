@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import kpa_ray
-from kpa_ray.data.pairing import Group
-from kpa_ray.matchers.ensemble import Ensemble
+from kpa_ray.corpus.pairing import Group
+from kpa_ray.matchers.ensemble.ensemble import Ensemble
 from kpa_ray.matchers.manifest import Combiner, OverlapSteps
 from kpa_ray.matchers.manifest_file import write_manifest
 from kpa_ray.matchers.overlap import OverlapMatcher

@@ -9,10 +9,10 @@ import torch
 import transformers
 
 import kpa_ray
-from kpa_ray.data.pairing import Group
+from kpa_ray.corpus.pairing import Group
+from kpa_ray.matchers.backends.unpadded import Unpadded
+from kpa_ray.matchers.encoders.between_batches import between_batches
 from kpa_ray.matchers.manifest_file import write_manifest
-from kpa_ray.matchers.pauses import at_pauses
-from kpa_ray.matchers.unpadded import Unpadded
 
 
 @pytest.mark.parametrize("kind", ["bi-encoder", "cross-encoder"])
@@ -62,7 +62,7 @@ def test_key_points_are_read_once_and_arguments_every_time(gated_folder):
 
     def tokens_read():
         read = []
-        with at_pauses(read.append):
+        with between_batches(read.append):
             (scores,) = matcher.score([group])
         return sum(read), scores.values
 

@@ -3,9 +3,9 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from kpa_ray.data.pairing import Group
+from kpa_ray.corpus.pairing import Group
+from kpa_ray.matchers.encoders.between_batches import batch_done
 from kpa_ray.matchers.overlap import OverlapMatcher
-from kpa_ray.matchers.pauses import pause
 from kpa_ray.serve.batcher import Batcher, ScoringFailed
 from kpa_ray.serve.chunks import Chunk
 
@@ -24,7 +24,7 @@ class Watched:
         self.batches.append(names)
         self.has_begun.set()
         assert self.may_go_on.wait(60)
-        pause(10)
+        batch_done(10)
         if "poison" in names:
             raise ValueError("poison is a user's text")
         self.finished += names

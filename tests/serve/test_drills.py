@@ -18,9 +18,9 @@ import yaml
 from ray import serve as ray_serve
 
 import kpa_ray
-from kpa_ray import shipping
 from kpa_ray.errors import KpaError
 from kpa_ray.matchers.manifest_file import read_manifest, write_manifest
+from kpa_ray.runtime import shipping
 from kpa_ray.serve import serve
 from tests import commands
 from tests.http import Client, error_of, replicas, scores_of
@@ -76,7 +76,7 @@ def goes_on(seen, fingerprint):
 
 
 def fingerprint_of(model):
-    return shipping.Parcel.of(model).fingerprint
+    return shipping.PortableModel.of(model).fingerprint
 
 
 def test_replicas_scale_up_under_load_and_down_after_it(gated_folder, group, tmp_path):

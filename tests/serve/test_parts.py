@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from ray.serve.schema import ServeDeploySchema
 
 from kpa_ray import KpaError
-from kpa_ray.data.pairing import Group
-from kpa_ray.data.text import is_blank, tidy
+from kpa_ray.corpus.pairing import Group
+from kpa_ray.corpus.text.normal_form import is_blank, tidy
+from kpa_ray.runtime.shipping import PortableModel
 from kpa_ray.serve import Limits, Settings, build, serve
 from kpa_ray.serve.access import ApiKey, check_exposure
 from kpa_ray.serve.admission import Admission
@@ -21,7 +22,6 @@ from kpa_ray.serve.driver import APPLICATION
 from kpa_ray.serve.environment import CONTROLLER_ENVIRONMENT
 from kpa_ray.serve.problems import Problem
 from kpa_ray.serve.sizing import fit
-from kpa_ray.shipping import Parcel
 
 texts = st.lists(st.integers(0, 300).map(lambda length: "x" * length), min_size=1, max_size=12)
 
@@ -40,7 +40,7 @@ def test_chunks_hold_every_argument_once_in_order_with_all_its_key_points(groups
 def test_a_model_that_reads_every_pair_gets_smaller_chunks(gated_folder):
     group = Group(["x" * 72] * 100, ["y" * 32] * 4)
     for exhaustive, sizes in ((False, [48, 48, 4]), (True, [8] * 12 + [4])):
-        chunker = Chunker(1000, Parcel.of(gated_folder, exhaustive).reads_every_pair)
+        chunker = Chunker(1000, PortableModel.of(gated_folder, exhaustive).reads_every_pair)
         assert [len(chunk.groups[0].arguments) for chunk in chunker.split([group])] == sizes
 
 

@@ -18,7 +18,7 @@ import psutil
 import pytest
 
 import kpa_ray
-from kpa_ray.data.pairing import Group
+from kpa_ray.corpus.pairing import Group
 from tests import commands, network
 from tests.http import Client, error_of, replicas, scores_of
 

@@ -14,9 +14,9 @@ import kpa_ray
 from kpa_ray.errors import TrainingError
 from kpa_ray.learning.dataset import prepare
 from kpa_ray.learning.events import Finished, Stage, Started, Stepped, Validated
-from kpa_ray.learning.job import Job
+from kpa_ray.learning.job import TrainingJob
 from kpa_ray.learning.loop import Loop
-from kpa_ray.matchers import hub
+from kpa_ray.matchers.encoders import hub
 from kpa_ray.matchers.manifest_file import holds_only_a_model
 from kpa_ray.train import train
 from tests import commands, network
@@ -77,7 +77,9 @@ def test_workers_end_with_equal_weights(two_workers):
 
 def test_two_workers_take_the_same_steps_as_one(two_workers, settings, sample_train, sample_dev):
     data = prepare(sample_train, sample_dev, settings)
-    alone = Loop(Job(settings, hub.pin(settings.base_model), data, "", ""), torch.device("cpu"))
+    alone = Loop(
+        TrainingJob(settings, hub.pin(settings.base_model), data, "", ""), torch.device("cpu")
+    )
     alone.run(lambda event: None, lambda write: None)
     together = [event.loss for event in of_type(Stepped, two_workers.events) if event.rank == 0]
     assert together[:60] == pytest.approx(alone.state.losses[:60], abs=0.01)

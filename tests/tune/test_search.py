@@ -164,7 +164,7 @@ def test_a_tie_goes_to_the_recipes_own_settings():
 )
 def test_a_bad_request_is_refused_before_ray_starts(tmp_path, monkeypatch, options, message):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("kpa_ray.cluster.local_ray", lambda: pytest.fail("Ray was started"))
+    monkeypatch.setattr("kpa_ray.runtime.cluster.local_ray", lambda: pytest.fail("Ray was started"))
     with pytest.raises(KpaError, match=message):
         tune(**{"config": "smoke"} | options)
     assert not list(tmp_path.iterdir())

@@ -1,0 +1,1 @@
+"""One file for each command that needs no Ray. Each reads from top to bottom."""

@@ -1,0 +1,1 @@
+"""Answers and codebooks: from a table's columns to texts that are paired for scoring."""

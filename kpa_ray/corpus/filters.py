@@ -1,0 +1,67 @@
+"""`--where`: which rows of a survey are summarised."""
+
+import logging
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from kpa_ray.corpus.columns import find_column, has_column, require_column
+from kpa_ray.corpus.text.normal_form import normalise
+from kpa_ray.errors import KpaError, counted, listed, quoted
+from kpa_ray.io.tables import Table
+
+logger = logging.getLogger(__name__)
+
+
+def value_key(cell: str) -> str:
+    """Case and spacing do not tell values apart, nor does the ".0" that some programs add."""
+    return re.sub(r"^(-?\d+)\.0$", r"\1", normalise(cell))
+
+
+def passing(table: Table, where: Sequence[str]) -> list[bool]:
+    """For each row, whether it meets the conditions. Of several `=` on a column, one is enough."""
+    values: dict[tuple[int, bool], set[str]] = defaultdict(set)
+    doubts = []
+    for condition in where:
+        column, is_wanted, value = _parse(table, condition)
+        values[column, is_wanted].add(value)
+        found = Counter(value_key(row.cells[column]) for row in table.rows)
+        if value not in found:
+            others = listed(quoted(other) for other, _ in found.most_common())
+            name = quoted(table.header[column])
+            doubts.append(f"No row has {quoted(value)} in {name}, which holds {others}.")
+    passes = [
+        all((value_key(row.cells[at]) in some) == wanted for (at, wanted), some in values.items())
+        for row in table.rows
+    ]
+    if not any(passes):
+        raise KpaError(
+            " ".join([f"--where leaves no row of {table.source}.", *doubts, "Correct it."])
+        )
+    for doubt in doubts:
+        logger.warning("%s", doubt)
+    _hint_at_moderation(table, passes)
+    return passes
+
+
+def _parse(table: Table, condition: str) -> tuple[int, bool, str]:
+    signs = list(re.finditer(r"!=|==?", condition))
+    if not signs:
+        raise KpaError(f"--where is {quoted(condition)}. Write COLUMN=VALUE or COLUMN!=VALUE.")
+    # A header may hold an equals sign too.
+    sign = next((s for s in signs if has_column(table.header, [condition[: s.start()]])), signs[0])
+    column = require_column(table, [condition[: sign.start()]], "Correct --where.")
+    return column, sign[0] != "!=", value_key(condition[sign.end() :])
+
+
+def _hint_at_moderation(table: Table, passes: Sequence[bool]) -> None:
+    column = find_column(table, ["moderated"])
+    if column is None or not has_column(table.header, ["comment-body"]):
+        return
+    kept = (row for row, passed in zip(table.rows, passes, strict=True) if passed)
+    if rejected := sum(value_key(row.cells[column]) == "-1" for row in kept):
+        logger.warning(
+            "This looks like a Polis export, and its moderators rejected %s. To leave those out, "
+            "pass --where 'moderated!=-1'. With --respondent author-id, each person counts once.",
+            counted(rejected, "comment"),
+        )

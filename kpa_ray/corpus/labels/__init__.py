@@ -1,0 +1,1 @@
+"""Labelled data, for training and evaluation: reading it, checking it and splitting it."""

@@ -1,0 +1,107 @@
+"""Codes: the names of key points, as coders write them into a cell or a codebook."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+from kpa_ray.corpus.columns import Columns, find_column, has_column, names_for, wanted
+from kpa_ray.corpus.entries import Entry, Layout, table_entries
+from kpa_ray.corpus.labels.pair_tables import LABELS
+from kpa_ray.corpus.text.normal_form import WORD, normalise
+from kpa_ray.errors import KpaError, quoted
+from kpa_ray.io.rows import Nested, cell_text, check_flat
+from kpa_ray.io.tables import TableSource, read_table
+
+_SEPARATORS = r"[;|\n]"
+_LIST_ITEM = re.compile(r"""'((?:\\.|[^'\\])*)'|"((?:\\.|[^"\\])*)"|(\d+)""")
+_NO_CODE = {"", "-", "none", "n/a", "na"}
+_CATCH_ALL = re.compile(
+    r"(?:all |any )?others?(?: answers| responses| comments| topics| themes| issues)?"
+    r"(?: (?:please )?specify)?|none of (?:the above|these)|(?:something|anything|everything) else"
+    r"|(?:other )?misc(?:ellaneous)?(?: other)?|un(?:categori[sz]ed|classified)"
+)
+
+
+def is_catch_all(text: str) -> bool:
+    """Whether a code, such as "Other", stands for whatever the rest leave."""
+    return bool(_CATCH_ALL.fullmatch(" ".join(WORD.findall(normalise(text)))))
+
+
+def codes_in(cell: str, separator: str | None, place: str) -> list[str]:
+    parts = cell.split(separator) if separator else re.split(_SEPARATORS, cell)
+    if isinstance(cell, Nested):
+        parts = list(map(cell_text, [cell] if isinstance(cell.value, dict) else cell.value))
+        for part in parts:
+            check_flat(part, place)
+    elif re.fullmatch(r"\[.*\]", cell.strip(), re.DOTALL):
+        # pandas saves a list in Python's notation, or in NumPy's without commas.
+        items = [next(filter(None, item), "") for item in _LIST_ITEM.findall(cell)]
+        if not re.search(r"[^\s,\[\]]", _LIST_ITEM.sub("", cell)):
+            parts = [re.sub(r"\\(['\"\\])", r"\1", item) for item in items]
+    return [part.strip() for part in parts if normalise(part) not in _NO_CODE]
+
+
+class Codebook:
+    """Without an id column the ids stay blank: a row's number is not its code."""
+
+    def __init__(self, source: TableSource, columns: Columns) -> None:
+        named = [columns.key_point] if columns.key_point else []
+        names = [*named, *names_for("key_point", Columns())]
+        table = read_table(source, "key points", wanted("key_point", columns, names))
+        # The flag names the answers' column of codes, which a codebook may have for its ids.
+        ids = ["code", *names_for("key_point_id", columns)]
+        if not has_column(table.header, named) or has_column(named, ids):
+            columns = replace(columns, key_point=None)
+        layout = Layout.of(table, "key_point", columns)
+        columns = replace(columns, key_point=table.header[layout.text_at])
+        self.key_points = table_entries(table, "key_point", columns)
+        if layout.id_at is None:
+            self.key_points = [replace(entry, id="") for entry in self.key_points]
+
+        code_at = find_column(table, ["code"], columns.ignore)
+        self._source = table.source
+        self._positions: dict[str, list[int]] = defaultdict(list)
+        for position, (entry, row) in enumerate(zip(self.key_points, table.rows, strict=True)):
+            code = "" if code_at is None else row.cells[code_at]
+            for name in {*map(normalise, (entry.id, entry.text, entry.description, code))} - {""}:
+                self._positions[name].append(position)
+
+    def find(self, code: Entry) -> int:
+        """From a code, with the topic and stance of its answer, to its key point."""
+        points = self.key_points
+        found = [
+            position
+            for position in self._positions.get(normalise(code.text), [])
+            if points[position].topic_key in (code.topic_key, "")
+        ]
+        found = [at for at in found if points[at].stance * code.stance >= 0] or found
+        found = [at for at in found if code.id and points[at].id == code.id] or found
+        if len(found) != 1:
+            raise KpaError(
+                f"{code.place} has the code {quoted(code.text)}, which is the id or text of "
+                f"{'several key points' if found else 'no key point'} of its topic in "
+                f"{self._source}. Correct it, or say with --separator what divides the codes."
+            )
+        return found[0]
+
+
+def check_codes(key_points: list[Entry], is_listed: bool) -> None:
+    """Refuse codes that would pass for key points, and teach the model nonsense."""
+    known = {normalise(entry.text) for entry in key_points}
+    for entry in key_points:
+        parts = [normalise(part) for part in entry.text.split(",")]
+        if is_listed and len(parts) > 1 and any(part in known for part in parts):
+            raise KpaError(
+                f"{entry.place} has {quoted(entry.text)}, which looks like several codes. Pass "
+                "--separator , if it is, or --separator ';' if it is one."
+            )
+    if known <= {*LABELS, "x"}:
+        raise KpaError(
+            f"{key_points[0].place} has a tick, {quoted(key_points[0].text)}, in place of a code. "
+            "Put each answer's codes into its row, in words, or give a row for each pair."
+        )
+    if all(re.fullmatch(r"[^\W\d]{0,3}[\d\W_]+", entry.text) for entry in key_points):
+        raise KpaError(
+            f"{key_points[0].place} has the code {quoted(key_points[0].text)}, but a model needs "
+            "the words it stands for. Pass a table of the codes and their texts as --key-points."
+        )

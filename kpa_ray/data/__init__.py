@@ -1,1 +1,0 @@
-"""Tables in and out, their columns, pairing, and ArgKP."""

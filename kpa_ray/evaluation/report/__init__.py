@@ -1,1 +1,0 @@
-"""The error analysis behind `evaluate --report`, as one HTML page."""

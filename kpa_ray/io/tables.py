@@ -1,0 +1,155 @@
+"""The one reader of tables: `open_table` streams one, and `read_table` collects it as text."""
+
+import io
+import logging
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import chardet
+import pandas as pd
+
+from kpa_ray.errors import KpaError, listed, quoted
+from kpa_ray.io import limits
+from kpa_ray.io.delimited import DelimitedReader
+from kpa_ray.io.files import StrPath, read_file, user_path
+from kpa_ray.io.headers import Wanted
+from kpa_ray.io.json_tables import JsonLinesReader, read_json
+from kpa_ray.io.parquet import ParquetReader
+from kpa_ray.io.rows import HeldRows, Nested, Reader, Row, TableFile, cell_text
+from kpa_ray.io.sheets import read_sheet
+
+logger = logging.getLogger(__name__)
+
+TableSource = StrPath | pd.DataFrame
+
+# With other alphabets among them, one short Western file in ten is taken for one of those.
+_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
+# What a word processor puts before the items of a list.
+_LIST_MARK = re.compile(r"^ *(?:\d+[.)]|[•·*-])\t")
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    header: list[str]
+    rows: list[Row]
+    unit: str = "row"
+    # A second name for each column, where a survey tool gives the question's wording.
+    questions: list[str] = field(default_factory=list)
+
+    def place(self, row: Row) -> str:
+        return f"{self.source}, {self.unit} {row.number}"
+
+    def question(self, column: int) -> str:
+        return (self.questions and self.questions[column].strip()) or self.header[column]
+
+
+def read_table(source: TableSource, name: str, wanted: Wanted) -> Table:
+    """Every cell is text, so that an id such as 007 survives. `name` is a DataFrame's."""
+    if isinstance(source, pd.DataFrame):
+        values = source.itertuples(index=False, name=None)
+        rows = [Row(number, list(cells)) for number, cells in enumerate(values, 1)]
+        return _collect(name, HeldRows(list(map(str, source.columns)), rows, "row"))
+    path = user_path(source)
+    return parse_table(str(path), read_file(path), wanted)
+
+
+def parse_table(name: str, data: bytes, wanted: Wanted) -> Table:
+    if Path(name).suffix.lower() in {*SUFFIXES} - {".xlsx", ".parquet"}:
+        data = _decode(name, data).encode()
+    return _collect(name, open_table(TableFile(name, lambda: io.BytesIO(data), len(data)), wanted))
+
+
+def open_table(file: TableFile, wanted: Wanted) -> Reader:
+    """The end of the file's name gives its format."""
+    read = _READERS.get(Path(file.name).suffix.lower())
+    if read is None:
+        raise KpaError(
+            f"{file.name} is not a known kind of table. Save it as {listed(_READERS, 9)}."
+        )
+    if wanted.sheet is not None and read is not read_sheet:
+        raise KpaError(
+            f"{file.name} is not a workbook, so it has no sheets. Leave {wanted.sheet_flag} out."
+        )
+    return read(file, wanted)
+
+
+def _decode(name: str, data: bytes) -> str:
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    if found == "Windows-1252" and not data.isascii():
+        logger.warning(
+            "%s is not UTF-8; reading it as Windows-1252 (Western European). If its letters come "
+            "out wrong, save it as UTF-8.",
+            name,
+        )
+    try:
+        return data.decode(found or "utf-8")
+    except UnicodeDecodeError:
+        raise KpaError(
+            f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, or if it is "
+            "a workbook or a packed file, give it its own extension."
+        ) from None
+
+
+def _read_text(file: TableFile, wanted: Wanted) -> Reader:
+    """An item on each line, unless it is one of the tables with tabs that Excel saves as .txt."""
+    lines = enumerate(map(bytes.decode, file.read().splitlines()), 1)
+    rows = [Row(number, [_LIST_MARK.sub("", line)]) for number, line in lines if line.strip()]
+    tabbed = [row.cells[0].strip().split("\t") for row in rows[:2]]
+    if tabbed and len(tabbed[0]) > 1 and (wanted.is_header(tabbed[0]) or len(tabbed[-1]) > 1):
+        return DelimitedReader(file, wanted)
+    if rows and wanted.is_header(rows[0].cells):
+        return HeldRows(rows[0].cells, rows[1:], "line")
+    return HeldRows([wanted.text_name], rows, "line")
+
+
+_READERS: dict[str, Callable[[TableFile, Wanted], Reader]] = {
+    ".csv": DelimitedReader,
+    ".tsv": DelimitedReader,
+    ".xlsx": read_sheet,
+    ".parquet": ParquetReader,
+    ".json": read_json,
+    ".jsonl": JsonLinesReader,
+    ".txt": _read_text,
+}
+SUFFIXES = tuple(_READERS)
+
+
+def _collect(name: str, reader: Reader) -> Table:
+    """The first broken row ends it. Columns with neither a name nor a value are dropped."""
+    header, rows = list(map(cell_text, reader.header)), []
+    for row in reader.rows(range(len(header))):
+        if row.fault:
+            raise row.fault
+        rows.append(row)
+        limits.check_cells(name, len(header) * len(rows))
+    used = [
+        at
+        for at, title in enumerate(header)
+        if title.strip() or any(_text(row.cells[at]).strip() for row in rows)
+    ]
+    table = Table(
+        name,
+        [header[at] for at in used],
+        [Row(row.number, [_text(row.cells[at]) for at in used]) for row in rows],
+        reader.unit,
+        [reader.questions[at] for at in used if reader.questions],
+    )
+    return _within_limits(table)
+
+
+def _text(cell: object) -> str:
+    return "" if isinstance(cell, Nested) and not cell.value else cell_text(cell)
+
+
+def _within_limits(table: Table) -> Table:
+    for row in table.rows:
+        if max(map(len, row.cells), default=0) > limits.CELL_CHARACTERS:
+            name, cell = max(zip(table.header, row.cells, strict=True), key=lambda c: len(c[1]))
+            raise KpaError(
+                f"{table.place(row)} has {len(cell):,} characters in {quoted(name)}, and the limit "
+                f"is {limits.CELL_CHARACTERS:,}. Shorten that cell, or look for an open quote."
+            )
+    return table

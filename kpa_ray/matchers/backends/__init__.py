@@ -1,0 +1,1 @@
+"""The tuned arithmetic with which a loaded encoder scores."""

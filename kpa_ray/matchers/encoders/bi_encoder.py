@@ -1,0 +1,155 @@
+"""The bi-encoder: a vector for each text, and a cosine for each pair."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from kpa_ray.corpus.pairing import Group
+from kpa_ray.corpus.text.clauses import clause_spans
+from kpa_ray.corpus.text.normal_form import normalise
+from kpa_ray.matchers.encoders.encoder import Encoder, Logits, Tokens
+from kpa_ray.matchers.memo import Memo
+from kpa_ray.matchers.protocol import Scores, Structure
+
+# A text that only repeats its topic has nothing left once that is taken out. Without this
+# floor under its squared length, rounding noise would decide its scores.
+LENGTH_FLOOR = 0.01
+_BYTES_FOR_ARGUMENTS = 256 * 2**20
+
+
+class BiEncoder(Encoder):
+    """Texts on one topic all resemble each other, so the topic's direction is projected out."""
+
+    kind = "bi-encoder"
+    classifier = False
+    _keeps_arguments = False
+
+    def forward(self, groups: Sequence[Group]) -> list[Logits]:
+        positions: dict[str, int] = {}
+
+        def locate(texts: Sequence[str]) -> list[int]:
+            return [positions.setdefault(normalise(text), len(positions)) for text in texts]
+
+        located = [
+            (
+                locate(group.arguments),
+                locate(group.key_points),
+                locate([group.topic] if self.use_topic and normalise(group.topic) else []),
+            )
+            for group in groups
+        ]
+        if self.is_fixed:
+            of_arguments = {position for arguments, _, _ in located for position in arguments}
+            vectors, cut, clauses = self._recall_or_embed(list(positions), of_arguments)
+        else:
+            vectors, cut, clauses = self._embed(list(positions))
+        outputs = []
+        with torch.autocast(vectors.device.type, enabled=False):
+            for arguments, key_points, topic in located:
+                offer = vectors[key_points], vectors[topic]
+                logits = self._compare(vectors[arguments], *offer)
+                cuts = (
+                    cut[arguments, None] * Scores.ARGUMENT_CUT
+                    | cut[key_points] * Scores.KEY_POINT_CUT
+                )
+                structure = None
+                if not self.training:
+                    structure = self._structure([clauses[row] for row in arguments], logits, *offer)
+                outputs.append(Logits(logits, cuts, structure))
+        return outputs
+
+    def _structure(
+        self, clauses: list[Tensor], logits: Tensor, key_points: Tensor, topic: Tensor
+    ) -> Structure:
+        owners = np.repeat(np.arange(len(clauses)), list(map(len, clauses)))
+        shifts = self._compare(torch.cat(clauses), key_points, topic) - logits[owners]
+        likeness = self._compare(key_points, key_points, topic)
+        return Structure(owners, *(x.detach().cpu().double().numpy() for x in (shifts, likeness)))
+
+    def _longest_inputs(self, group: Group) -> list[Tokens]:
+        return self._tokenise([normalise(text) for text in group.arguments])
+
+    @contextmanager
+    def keeping_arguments(self) -> Iterator[None]:
+        """For a job that goes over its arguments twice. They are forgotten afterwards."""
+        before = self._memo, self._keeps_arguments
+        self._memo, self._keeps_arguments = Memo(_BYTES_FOR_ARGUMENTS), True
+        try:
+            yield
+        finally:
+            self._memo, self._keeps_arguments = before
+
+    @cached_property
+    def _memo(self) -> Memo[tuple[Tensor, bool, Tensor]]:
+        return Memo()
+
+    def _recall_or_embed(
+        self, texts: list[str], arguments: set[int]
+    ) -> tuple[Tensor, np.ndarray, dict[int, Tensor]]:
+        found = {at: known for at, text in enumerate(texts) if (known := self._memo.get(text))}
+        if new := [index for index in range(len(texts)) if index not in found]:
+            vectors, cut, clauses = self._embed([texts[index] for index in new])
+            for at, index in enumerate(new):
+                found[index] = vectors[at].clone(), bool(cut[at]), clauses[at]
+                if self._keeps_arguments or index not in arguments:
+                    size = 1000 + len(texts[index]) + vectors[at].nbytes + clauses[at].nbytes
+                    self._memo.put(texts[index], found[index], size)
+        rows, cuts, parts = zip(*(found[index] for index in range(len(texts))), strict=True)
+        return torch.stack(rows), np.array(cuts), dict(enumerate(parts))
+
+    def _embed(self, texts: list[str]) -> tuple[Tensor, np.ndarray, dict[int, Tensor]]:
+        """Each text's vector, whether it was cut, and the vectors of its clauses."""
+        with_clauses = not self.training and self.tokenizer.is_fast
+        inputs = self._tokenise(texts, offsets=with_clauses)
+        cut = np.array([len(tokens["input_ids"]) > self.max_length for tokens in inputs])
+        for index in np.flatnonzero(cut):
+            inputs[index] = self._tokenise([texts[index]], truncation=True, offsets=with_clauses)[0]
+        offsets = [tokens.pop("offset_mapping", []) for tokens in inputs]
+        clauses = {}
+
+        def pool(output: Any, attention_mask: Tensor, batch: list[int]) -> Tensor:
+            states = output.last_hidden_state.float()
+            if not self.training:
+                for index, tokens in zip(batch, states, strict=True):
+                    clauses[index] = _clause_vectors(texts[index], offsets[index], tokens)
+            mask = attention_mask.unsqueeze(-1)
+            return (states * mask).sum(dim=1) / mask.sum(dim=1).clamp(min=1)
+
+        return nn.functional.normalize(self._run(inputs, pool), dim=1), cut, clauses
+
+    def _compare(self, arguments: Tensor, key_points: Tensor, topic: Tensor) -> Tensor:
+        """`topic` has one row, or none."""
+
+        def beyond_topic(vectors: Tensor) -> Tensor:
+            rest = vectors - vectors @ topic.T @ topic
+            return rest / (rest.square().sum(dim=1, keepdim=True) + LENGTH_FLOOR).sqrt()
+
+        cosine = beyond_topic(arguments) @ beyond_topic(key_points).T
+        case = len(topic)
+        return self.head["log_scale"][case].exp() * (cosine - self.head["midpoint"][case])
+
+    def _new_head(self) -> nn.ParameterDict:
+        """How a cosine becomes log-odds: first without a topic, then with one."""
+        return nn.ParameterDict(
+            {
+                "log_scale": nn.Parameter(torch.full((2,), math.log(10))),
+                "midpoint": nn.Parameter(torch.tensor([0.65, 0.4])),
+            }
+        )
+
+
+def _clause_vectors(text: str, offsets: Sequence[tuple[int, int]], tokens: Tensor) -> Tensor:
+    """Pooled from the tokens of the whole text, so that they need no pass of their own."""
+    ends = np.array([end for _, end in offsets], dtype=int)
+    spans = np.array(clause_spans(text[: ends.max(initial=0)]), dtype=int).reshape(-1, 2)
+    if not len(spans):
+        return tokens.new_empty(0, tokens.shape[1])
+    within = (spans[:, :1] < ends) & (ends <= spans[:, 1:])
+    weights = torch.from_numpy(within[within.any(axis=1)]).to(tokens)
+    return nn.functional.normalize(weights @ tokens[: len(ends)], dim=1)

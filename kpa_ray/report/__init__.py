@@ -1,0 +1,1 @@
+"""Pages, tables and charts. They show figures, and compute none."""

@@ -1,0 +1,1 @@
+"""What `summarize` and `recount` write for people to read."""

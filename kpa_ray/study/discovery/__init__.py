@@ -1,0 +1,1 @@
+"""Finding key points among the answers' own sentences."""
