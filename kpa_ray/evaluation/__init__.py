@@ -1,1 +1,1 @@
-"""The shared task's metrics, and calibration."""
+"""Measuring a model against labels: the 2021 shared task's metrics, errors and calibration."""

@@ -30,7 +30,7 @@ _CLAUSE_CHANCE = 0.7
 def fit_combiner(
     groups: Sequence[Evidence], labels: Sequence[np.ndarray], has_topic: bool = True
 ) -> Combiner:
-    """Logistic regression in the shape of `combine`. Labels are booleans, a matrix per group.
+    """Fit the weights of `combine` by logistic regression. `labels` has a boolean matrix per group.
 
     Rivalry needs a member that can tell duplicates. Without one, the gap stands in for it.
     """
@@ -80,7 +80,7 @@ def fit_gated_combiner(
     labels: Sequence[np.ndarray],
     gate: Gate,
 ) -> Combiner:
-    """The pairs that the gate kept back count too, so that their scores are calibrated."""
+    """Fit the weights and the gated member's share. Skipped pairs count, to stay calibrated too."""
 
     def logits(weights: Combiner, share: float) -> Iterable[np.ndarray]:
         tried = gate.model_copy(update={"share": share})
@@ -93,7 +93,7 @@ def fit_gated_combiner(
 
 
 def fit_threshold(scores: np.ndarray) -> float:
-    """The threshold with the best F1 that calibrated scores promise.
+    """The threshold with the best expected F1, given calibrated scores.
 
     Taking each score as the chance of a match gives a smooth curve with one peak. F1 over the
     labels themselves is so flat and jagged that its peak would move widely from run to run.

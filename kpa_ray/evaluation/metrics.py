@@ -1,4 +1,4 @@
-"""Every figure of a split, per topic and overall, with bootstrap intervals."""
+"""Computing a split's metrics, per topic and overall, with bootstrap intervals."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ class _Outcome:
     miscounts: np.ndarray
 
     def tally(self, counts: np.ndarray) -> np.ndarray:
-        """Shaped (view, quantity, resample).
+        """The totals behind the metrics, for each row of `counts`: (view, quantity, resample).
 
         The quantities are both average precisions, the pair counts, the sum of the key points'
         share errors, and their number.
@@ -52,7 +52,7 @@ class _Outcome:
 def measure(
     split: Split, predictions: Predictions, threshold: float, resamples: int = RESAMPLES
 ) -> Evaluation:
-    """The bootstrap draws arguments within each topic and stance; the topics stay as they are."""
+    """Measure predictions against labels. Intervals resample arguments within topic and stance."""
     arguments = split.pairing.arguments
     offered: dict[int, list[int]] = defaultdict(list)
     for block in split.pairing.blocks:

@@ -22,7 +22,7 @@ class BestMatches:
     matches: np.ndarray
 
     def average_precision(self, counts: np.ndarray) -> AveragePrecision:
-        """One value for each row of `counts`, which says how often each argument is drawn.
+        """The average precision for each row of `counts`, which says how often arguments are drawn.
 
         A group of one keeps no argument, and gives NaN.
         """

@@ -44,7 +44,7 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True)
 class Views(Generic[T]):
-    """Undecided pairs count as no match when strict, and as a match when relaxed."""
+    """One figure three ways: undecided pairs as no match (strict), as a match, and the average."""
 
     strict: T
     relaxed: T
@@ -53,7 +53,7 @@ class Views(Generic[T]):
 
 @dataclass(frozen=True)
 class Figures:
-    """The mAPs are NaN where no topic and stance has two arguments."""
+    """The metrics of one topic or all. mAPs are NaN if no topic and stance has two arguments."""
 
     map: Views[float]
     leaderboard_map: Views[float]

@@ -1,1 +1,1 @@
-"""Recipes, label strategies, losses and the training loop. Nothing here knows of Ray."""
+"""Training without Ray: recipes, training examples, losses and the training loop."""

@@ -1,4 +1,4 @@
-"""From an encoder to the model that users get: joined, calibrated, and measured on dev."""
+"""Building the whole model around an encoder in training, and measuring it on dev."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -31,7 +31,7 @@ class Diverged(TrainingError):
 
 
 class Candidate(BaseModel):
-    """The model as it stands after an epoch, but for the encoder's weights."""
+    """The model after one epoch: its calibration and dev figures, without the encoder's weights."""
 
     epoch: int
     loss: float
@@ -67,7 +67,7 @@ def validate(
     epoch: int,
     loss: float,
 ) -> Candidate:
-    """Dev sees the whole model, so the figure that picks an epoch is the one `evaluate` gives."""
+    """Calibrate the whole model and measure it on dev, with the figures that `evaluate` gives."""
     calibration = None
     if data.held_out is not None:
         scorers = {name: partial(_finite_scores, workers, each) for name, each in members.items()}

@@ -17,14 +17,14 @@ _SENSES = 2
 
 
 def build_thesaurus(texts: Iterable[str]) -> Thesaurus:
-    """Looked up once, before training, so that the workers need no WordNet."""
+    """Look up the texts' synonyms once, before training, so that the workers need no WordNet."""
     words = {word for text in set(texts) for word in WORD.findall(normalise(text))} - STOP_WORDS
     found = {word: tuple(sorted(wordnet.synonyms(word, _SENSES))) for word in words}
     return {word: synonyms for word, synonyms in found.items() if synonyms}
 
 
 def alter(text: str, recipe: Recipe, thesaurus: Thesaurus, random: np.random.Generator) -> str:
-    """Negations are left alone, since the label would no longer hold without them."""
+    """Drop words or swap in synonyms at random. Negations stay, or the label would not hold."""
 
     def replacement(found: re.Match[str]) -> str:
         word = found[0]

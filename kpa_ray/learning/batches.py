@@ -42,7 +42,7 @@ def epoch_batches(
 def _resampled(
     examples: Sequence[Example], recipe: Recipe, random: np.random.Generator
 ) -> Iterator[Example]:
-    """A pair that is used n times is in the first n copies of its example."""
+    """Over- or undersample pairs. One that is used n times is in n copies of its example."""
     is_match = np.array([target >= MATCH for example in examples for target in example.targets])
     counts = iter(repeats(is_match, recipe.sampling, random).tolist())
     for example in examples:

@@ -1,4 +1,4 @@
-"""Scoring the held-out part of train with an ensemble's members, and fitting the rest to it."""
+"""Fitting an ensemble's combiner, gate and threshold on the held-out part of train."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

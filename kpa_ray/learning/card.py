@@ -1,4 +1,4 @@
-"""The model card."""
+"""Writing the model card, which tells how a model was trained and how well it did on dev."""
 
 from pathlib import Path
 

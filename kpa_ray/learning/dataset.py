@@ -65,7 +65,7 @@ def make_examples(split: Split, recipe: Recipe) -> list[Example]:
 
 
 def _judged_arguments(train: Split, recipe: Recipe) -> list[int]:
-    """Calibration takes undecided for no match, which is wrong where nobody has looked at all.
+    """The arguments fit to calibrate on: those with a label, since undecided counts as no match.
 
     Under `no-match`, though, an argument without labels is one that matches nothing.
     """
@@ -75,7 +75,7 @@ def _judged_arguments(train: Split, recipe: Recipe) -> list[int]:
 
 
 def _hold_out(train: Split, judged: list[int], random: np.random.Generator) -> tuple[set[int], str]:
-    """Whole topics if there are enough, since the model will be used on topics it has not seen."""
+    """Pick arguments to calibrate on: whole topics if possible, as the model will meet new ones."""
     arguments = train.pairing.arguments
     topics = {arguments[index].topic_key: arguments[index].topic for index in judged}
     if len(topics) >= _TOPICS_NEEDED:

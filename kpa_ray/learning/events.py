@@ -33,7 +33,7 @@ class Started:
 
 @dataclass(frozen=True)
 class Stepped:
-    """`loss` is that of the whole batch; `examples` numbers this worker's share of it."""
+    """A step has ended. `loss` is the whole batch's; `examples` numbers this worker's share."""
 
     rank: int
     epoch: int
@@ -45,7 +45,7 @@ class Stepped:
 
 @dataclass(frozen=True)
 class Validated:
-    """Sent by the first worker alone. `dev_map` is the recipe's objective, named by `metric`."""
+    """An epoch was measured on dev. `dev_map` is the objective `metric`. Only rank 0 sends it."""
 
     epoch: int
     loss: float
@@ -56,7 +56,7 @@ class Validated:
 
 @dataclass(frozen=True)
 class Finished:
-    """`weights_hash` covers the trained weights after the last step."""
+    """A worker has finished training. `weights_hash` covers its weights after the last step."""
 
     rank: int
     weights_hash: str

@@ -36,7 +36,7 @@ class Example:
         return Group([self.argument], self.key_points, self.topic)
 
     def only(self, columns: Sequence[int]) -> "Example":
-        """`columns` must be in rising order."""
+        """A copy with only the key points at `columns`, which must be in rising order."""
         return replace(
             self,
             key_points=tuple(self.key_points[column] for column in columns),

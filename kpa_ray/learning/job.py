@@ -27,7 +27,7 @@ class TrainingJob:
     start: WarmStart | None = None
 
     def recorded_recipe(self) -> Recipe:
-        """The recipe as a model folder has it: pinned, and without local paths."""
+        """The recipe to store in the model folder: with the base's revision, and no local paths."""
         base = (self.start.origin if self.start else self.base).without_path()
         start = self.recipe.start_from and Path(self.recipe.start_from).name
         return self.recipe.model_copy(
@@ -53,7 +53,7 @@ def find_base(recipe: Recipe) -> tuple[Base, WarmStart | None]:
 
 
 def card_command(recipe: object, data: Path | None, workers: int, columns: Columns | None) -> str:
-    """Cards get published, so the command holds no local paths."""
+    """The `train` command for the model card. Cards get published, so it has no local paths."""
     words = ["kpa-ray", "train", str(recipe) if recipe in BUILT_IN else "RECIPE.yaml"]
     words += [] if data is None else ["--data", data.resolve().name]
     words += ["--workers", str(workers)] if workers > 1 else []

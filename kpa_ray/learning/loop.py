@@ -53,7 +53,7 @@ def new_encoder(job: TrainingJob) -> Encoder:
 
 
 class Loop:
-    """One worker's part of a run. The batches do not depend on the number of workers."""
+    """Trains one encoder on one worker. The batches do not depend on the number of workers."""
 
     def __init__(self, job: TrainingJob, device: torch.device) -> None:
         self.job = job

@@ -1,4 +1,4 @@
-"""A trained encoder on its way to the workers, which may not share a disk with the driver."""
+"""An encoder's files held in memory, to send to workers that may not share the driver's disk."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

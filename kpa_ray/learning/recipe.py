@@ -31,7 +31,7 @@ _ARCHITECTURE = {"base_model", "base_revision", "lora_rank", "frozen_layers", "u
 
 
 class Recipe(BaseModel):
-    """docs/training.md explains each field."""
+    """How to train a model. docs/training.md explains each field."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -78,7 +78,7 @@ class Recipe(BaseModel):
 
     @property
     def trains_on_single_pairs(self) -> bool:
-        """Otherwise an example is an argument with its key points."""
+        """Whether an example is one pair, rather than an argument with all its key points."""
         return self.kind == "cross-encoder" and not self.listwise_weight and not self.screen
 
     @property
@@ -114,7 +114,7 @@ def load_recipe(source: StrPath | Recipe) -> Recipe:
 
 
 def build_recipe(fields: dict[Any, Any], source: str, parent: Recipe | None = None) -> Recipe:
-    """`source` names the fields in messages."""
+    """Make a valid recipe of `fields`, laid over `parent`. Errors name `source` as their origin."""
     try:
         return Recipe.model_validate(
             _resolve(fields, parent.model_dump() if parent else {}, source)

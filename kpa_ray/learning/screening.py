@@ -20,7 +20,7 @@ _GROUPS_AT_ONCE = 256
 
 
 class Screen:
-    """Loading merges an adapter into its base, so saving goes back to the files."""
+    """A trained screen as a matcher. It saves its original files, as loading merges the adapter."""
 
     def __init__(self, packed: PackedEncoder) -> None:
         self._packed = packed
@@ -41,7 +41,7 @@ class Screen:
 def hard_examples(
     examples: Sequence[Example], screen: Matcher, negatives: int, workers: WorkerGroup
 ) -> list[Example]:
-    """Behind a gate, a cross-encoder meets only plausible pairs. So it trains on those."""
+    """Keep each example's matches and most plausible non-matches, as a gate would in scoring."""
     offers: dict[tuple[tuple[str, ...], str], list[Example]] = defaultdict(list)
     for example in examples:
         offers[example.key_points, example.topic].append(example)

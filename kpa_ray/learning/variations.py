@@ -1,6 +1,6 @@
-"""Extra examples for what real answers have and labelled debates lack.
+"""Extra examples that resemble real answers: two points in one, a word or two, or off topic.
 
-Their labels follow from those of the examples that they are made of.
+Labelled debates lack these. Their labels follow from the examples that they are made of.
 """
 
 from collections import Counter
@@ -47,7 +47,7 @@ def _matches(example: Example) -> frozenset[str]:
 
 
 def _joined(members: list[Example], share: float, random: np.random.Generator) -> Iterator[Example]:
-    """Two arguments in one text make the points of both."""
+    """Join two arguments into one text, which matches the key points of both."""
     matched = [example for example in members if _matches(example)]
     made = list(map(_matches, matched))
 
@@ -80,7 +80,7 @@ def _joined(members: list[Example], share: float, random: np.random.Generator) -
 def _short_texts(
     members: list[Example], share: float, random: np.random.Generator
 ) -> Iterator[Example]:
-    """Key points cut down to labels, and those labels as answers. A label takes no side."""
+    """Cut key points down to keywords, and use those as answers too. A keyword has no stance."""
     if not share:
         return
     keywords = _keywords(members)
@@ -131,7 +131,7 @@ def _off_topic(
     share: float,
     random: np.random.Generator,
 ) -> Iterator[Example]:
-    """An argument from a topic with other key points matches none of these."""
+    """Borrow arguments from topics with other key points, as examples that match nothing."""
     if not share:
         return
     model = max(members, key=lambda example: len(example.key_points))

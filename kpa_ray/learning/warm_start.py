@@ -13,7 +13,10 @@ from kpa_ray.matchers.manifest_file import read_manifest
 
 @dataclass(frozen=True)
 class WarmStart:
-    """`trained` goes on top of `base`. A folder that has all the weights is its own base."""
+    """The weights to start from: `trained` on top of `base`. The new model records `origin`.
+
+    A model folder that has all the weights is its own `base`.
+    """
 
     base: Base
     trained: PackedEncoder

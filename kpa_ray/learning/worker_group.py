@@ -16,7 +16,10 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class WorkerGroup:
-    """Every worker must call `parallel`, `total` and `score` at the same points."""
+    """Divides work among the training workers, and gathers their results.
+
+    Every worker must call `parallel`, `total` and `score` at the same points, or the others hang.
+    """
 
     rank: int = 0
     size: int = 1

@@ -36,7 +36,7 @@ class Workers:
 def check_request(
     workers: int, gpus_per_worker: float | None, address: str | None, wait_minutes: float
 ) -> None:
-    """Refuse what can be refused without the seconds that it takes to start Ray."""
+    """Refuse impossible worker options early, without the seconds that it takes to start Ray."""
     if workers < 1:
         raise KpaError(f"--workers is {workers}. At least 1 is needed.")
     if not 0 <= wait_minutes < math.inf:
@@ -89,7 +89,7 @@ def _has_usable_gpus(wanted: float | None, has_cuda: bool) -> bool:
 
 
 def gpus_for_scoring(gpus_per_worker: float | None, has_encoder: bool, share: float = 1) -> float:
-    """What is asked for, or else `share` if there are GPUs and the model has a use for one."""
+    """GPUs per scoring worker: as asked, else `share` if there are any that the model can use."""
     if not has_encoder:
         return gpus_per_worker or 0
     if (wanted := requested_gpus(gpus_per_worker)) is not None:
@@ -102,7 +102,7 @@ def gpus_for_scoring(gpus_per_worker: float | None, has_encoder: bool, share: fl
 
 
 def scoring_environment(threads: int, gpus: float) -> dict[str, str]:
-    """Holds a worker to what it is given. Cluster launchers export OMP_NUM_THREADS=1."""
+    """Variables that fit a worker to its threads and GPUs. Launchers export OMP_NUM_THREADS=1."""
     limits = {"OMP_NUM_THREADS": str(threads), "TOKENIZERS_PARALLELISM": "false"}
     if precision := os.environ.get("KPA_RAY_PRECISION"):
         limits["KPA_RAY_PRECISION"] = precision
@@ -117,7 +117,7 @@ def cpus_each(count: int) -> int:
 
 
 def requested_gpus(gpus_per_worker: float | None) -> float | None:
-    """The argument, else the environment's setting, else None for "whatever is detected"."""
+    """GPUs per worker as asked by the argument or the environment, or None to detect them."""
     source, value = "--gpus-per-worker", gpus_per_worker
     if value is None and (text := os.environ.get(GPUS_VARIABLE)):
         try:

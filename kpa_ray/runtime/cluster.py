@@ -39,7 +39,7 @@ def is_to_be_started(address: str | None) -> bool:
 
 @contextmanager
 def local_ray(**resources: int) -> Iterator[None]:
-    """A private Ray: on loopback, behind a token, and silent towards the outside."""
+    """Start a private Ray for the block: on loopback, behind a token, and sending nothing out."""
     private = {
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
@@ -77,7 +77,7 @@ def is_on_loopback() -> bool:
 
 
 def on_this_node() -> dict[str, str]:
-    """A label selector."""
+    """A label selector that places a task or an actor on the caller's node."""
     return {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
 
 

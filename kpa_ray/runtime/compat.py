@@ -15,14 +15,14 @@ CLUSTERS_VARIABLE = ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR
 
 
 def local_cpus() -> int:
-    """As many as a Ray on this machine would find, within a container's limit."""
+    """The number of CPUs that a Ray on this machine would find, within a container's limit."""
     from ray._private.utils import get_num_cpus
 
     return int(get_num_cpus(override_docker_cpu_warning=True))
 
 
 def allow_other_nodes(allowed: bool) -> bool:
-    """Ray reads this setting once, as it is imported. Returns what it was before."""
+    """Set whether other nodes may join, which Ray reads only at import. Returns the old value."""
     before, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, allowed
     return before
 
@@ -43,14 +43,14 @@ def proxy_address() -> tuple[str, int] | None:
 
 
 def forget_serve() -> None:
-    """Without this, the next Ray of the process would be asked for this one's Serve."""
+    """Drop the cached Serve client, which the process's next Ray would otherwise try to use."""
     from ray.serve.context import _disconnect
 
     _disconnect()
 
 
 def controller_callback(on_start: Callable[[], None]) -> Any:
-    """For a Train run's `callbacks`. `on_start` is called in the run's controller."""
+    """A callback for a Train run that calls `on_start` inside the run's controller."""
     from ray.train.v2._internal.execution.callback import ControllerCallback
 
     class OnStart(ControllerCallback):
@@ -69,7 +69,7 @@ def training_cause(error: Exception) -> BaseException:
 
 
 def is_torn_checkpoint(error: Exception) -> bool:
-    """Ray tells of that in the text of another error."""
+    """Whether a run failed on a half-written checkpoint. Ray says so only in the error's text."""
     from ray.train.v2._internal.exceptions import CheckpointManagerInitializationError
 
     return CheckpointManagerInitializationError.__name__ in str(error)
@@ -82,7 +82,7 @@ def is_startup_timeout(cause: BaseException) -> bool:
 
 
 def restart_watcher(watch: Callable[[bool], None]) -> type:
-    """A callback class for Ray Data. At each step, the watch hears whether an actor is down."""
+    """A Ray Data callback class that tells `watch` at each step if an actor is restarting."""
     from ray.data._internal.execution.execution_callback import ExecutionCallback
 
     class WatchRestarts(ExecutionCallback):

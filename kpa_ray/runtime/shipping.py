@@ -51,7 +51,7 @@ class PortableModel:
     def of(
         cls, model: StrPath, exhaustive: bool = False, threshold: float | None = None
     ) -> "PortableModel":
-        """Check the model. This needs neither Ray nor torch."""
+        """Find and check a model, and describe it for the workers. Needs neither Ray nor torch."""
         check_threshold(threshold)
         folder, manifest = locate(model)
         encoders = list(encoders_of(folder, manifest))
@@ -104,7 +104,7 @@ class PortableModel:
 
 
 def discard_shipped() -> None:
-    """Delete this node's copies. Ray leaves its session's folder behind when it stops."""
+    """Delete this node's copies of shipped models, which Ray would leave behind when it stops."""
     shutil.rmtree(_stored(""), ignore_errors=True)
 
 

@@ -31,7 +31,7 @@ class Storage:
 
     @classmethod
     def at(cls, place: StrPath, option: str = "--storage") -> "Storage":
-        """It need not exist."""
+        """The storage at a local path or a URI. Nothing need exist there yet."""
         if "://" not in str(place):
             return cls(LocalFileSystem(), user_path(place).resolve().as_posix(), option)
         start, query = _split_query(str(place))
@@ -82,7 +82,7 @@ class Storage:
 
     @contextmanager
     def writing(self) -> Iterator[BinaryIO]:
-        """The file appears once it is whole. Its folder has to exist."""
+        """Open the file for writing. It appears only once it is whole. Its folder has to exist."""
         with (
             self.reaching(),
             _drafted(self.filesystem, self.path) as draft,
@@ -116,7 +116,7 @@ class Storage:
                 self.filesystem.delete_dir(path)
 
     def check_shared(self) -> None:
-        """Leave a file, and let every other node look for it."""
+        """Refuse a folder that another node cannot see, by having each look for a probe file."""
         here = ray.get_runtime_context().get_node_id()
         others = [node for node in ray.nodes() if node["Alive"] and node["NodeID"] != here]
         name = f".probe-{uuid.uuid4().hex}"
@@ -168,7 +168,7 @@ def _copy(source: FileSystem, source_path: str, target: FileSystem, target_path:
 
 @contextmanager
 def _drafted(filesystem: FileSystem, path: str) -> Iterator[str]:
-    """An upload appears whole by itself; a file on a disk does so only through a rename."""
+    """A path to write to so that the file appears whole: a draft on a disk, else `path` itself."""
     if not isinstance(filesystem, LocalFileSystem):
         yield path
         return
@@ -182,13 +182,13 @@ def chosen_storage(storage: str | None) -> str | None:
 
 
 def _split_query(uri: str) -> tuple[str, str]:
-    """Another "?" is a glob's."""
+    """Split a URI before its "?name=" query. Any other "?" belongs to a glob."""
     found = re.search(r"\?[\w-]+=", uri)
     return (uri[: found.start()], uri[found.start() :]) if found else (uri, "")
 
 
 def without_secrets(place: StrPath) -> str:
-    """In a URI, what follows "?" or comes before "@" may be one."""
+    """A path or URI that is safe to show: without the query, or the credentials before "@"."""
     scheme, is_uri, rest = str(place).partition("://")
     return f"{scheme}://{_split_query(rest)[0].rpartition('@')[2]}" if is_uri else str(place)
 

@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Trained:
-    """`dev_map` is the recipe's objective, named by `metric`, for the model in `folder`."""
+    """What `train` returns. `dev_map` is the model's value of the objective named by `metric`."""
 
     folder: Path
     fingerprint: str
@@ -125,7 +125,7 @@ def train(
 
 
 def local_inputs(recipe: Recipe, *others: object) -> list[Path]:
-    """What a run may read from the disk, and so must not replace."""
+    """The local paths that a run may read, and that its output therefore must not replace."""
     models = [name for stage in recipe.stages for name in (stage.base_model, stage.start_from)]
     named = [path for path in (*others, *models) if isinstance(path, str | Path)]
     return [user_path(path) for path in named if path not in BUILT_IN]

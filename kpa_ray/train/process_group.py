@@ -1,4 +1,4 @@
-"""The workers' torch process group.
+"""Connecting the training workers to each other, in a torch process group.
 
 Ray sets it up through a port that is open on every interface, without a token, and torch looks
 that address up in DNS. On a Ray that is bound to loopback, the workers meet in a file instead.
@@ -54,7 +54,7 @@ def torch_config(workers: capacity.Workers) -> TorchConfig:
 
 
 def _choose_interface() -> None:
-    """Gloo would offer its peers the address of the host's name, which often is loopback."""
+    """Point Gloo at Ray's network. It would use the host name's address, often loopback."""
     for name, addresses in psutil.net_if_addrs().items():
         if ray.util.get_node_ip_address() in (each.address for each in addresses):
             os.environ.setdefault("GLOO_SOCKET_IFNAME", name)

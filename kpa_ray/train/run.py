@@ -27,7 +27,7 @@ _PREEMPTIONS = 20
 
 @dataclass(frozen=True)
 class Placement:
-    """Where a recipe is trained. If `storage` has its checkpoints, it goes on from those."""
+    """The workers and storage that a run uses. It resumes from any checkpoints in `storage`."""
 
     workers: Workers
     storage: Storage
@@ -35,7 +35,7 @@ class Placement:
     should_stop: Callable[[], bool] = lambda: False
 
     def wait_until_ready(self, root: Storage) -> None:
-        """`root` is an existing folder above the storage."""
+        """Wait for room, and check that all nodes see `root`, an existing parent of `storage`."""
         root.check_shared()
         wait_for(self.workers, self.wait_minutes)
         root.check_shared()  # waiting may have brought new nodes

@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 def run_stages(
     jobs: Sequence[TrainingJob], placement: Placement, screens: Path, out: Path, on_event: OnEvent
 ) -> None:
-    """`screens` is a folder that keeps trained screens for other runs on the same data."""
+    """Train the jobs in turn into `out`. `screens` caches screens for runs on the same data."""
     first, last = jobs[0], jobs[-1]
     if len(jobs) > 1:
         on_event(Stage(1, len(jobs), first.recipe.kind))

@@ -31,14 +31,17 @@ def new_queue() -> Queue:
 
 
 def report_controller(events: Queue) -> Any:
-    """Hands out the run's controller. Killed rather than aborted, it leaves resources reserved."""
+    """A callback that puts the run's controller on `events`, so that `supervise` can abort it.
+
+    A controller that is killed instead leaves its resources reserved.
+    """
     return compat.controller_callback(lambda: events.put(ray.get_runtime_context().current_actor))
 
 
 def supervise(
     trainer: TorchTrainer, events: Queue, on_event: OnEvent, should_stop: Callable[[], bool]
 ) -> ray.train.Result:
-    """`events` is fed by the workers, and by the trainer's callback `report_controller`."""
+    """Run the trainer, and pass on what its workers and `report_controller` put on `events`."""
     # Outside the main thread, Ray leaves Ctrl-C alone. Its own handler would exit with status 0.
     outcome: Future[ray.train.Result] = Future()
 

@@ -72,7 +72,7 @@ def _train(job: TrainingJob, device: torch.device, send: OnEvent) -> None:
 
 
 def _report(write: Callable[[Path], None], metrics: dict[str, float] | None = None) -> None:
-    """Every worker has to report equally often; the first one brings the files."""
+    """Report a checkpoint to Ray. Every worker must call this; only the first writes the files."""
     if ray.train.get_context().get_world_rank() != 0:
         ray.train.report(metrics or {})
         return

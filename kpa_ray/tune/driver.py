@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Tuned:
-    """`best` is the model of `best_trial`. Unless `is_complete`, time ran out first."""
+    """What `tune` returns. `best` is `best_trial`'s model. Unless `is_complete`, time ran out."""
 
     folder: Path
     best: Trained

@@ -46,9 +46,10 @@ def checkpoints_name(trial: int) -> str:
 
 
 class SearchFolder:
-    """In `root`, a folder of the same name holds the checkpoints and a copy of the results.
+    """Manages a search's output folder, and its copy in the storage. The caller holds the lock.
 
-    Without --storage, that is this very folder. Its caller holds the lock.
+    `stored`, of the same name in `root`, holds the checkpoints and the copy of the results.
+    Without --storage, it is the output folder itself.
     """
 
     def __init__(self, path: Path, storage: str | None) -> None:
@@ -70,7 +71,7 @@ class SearchFolder:
         check_replaceable(self.path, overwrite, lambda path: True, inputs)
 
     def create(self, record: SearchRecord) -> None:
-        # The record goes last, so that what a crash leaves is still known for a search.
+        # search.json is removed last, so that what a crash leaves is still recognised as a search.
         for name in sorted(self.stored.names(), key=lambda name: name == RECORD):
             self.stored.remove(name)
         with writing(self.path):
@@ -80,7 +81,7 @@ class SearchFolder:
         self.write_record(record)
 
     def reopen(self) -> SearchRecord:
-        """Fetches the copy if the folder is gone, as it is on a new head node."""
+        """Read the record of the search to resume. If the folder is gone, fetch the stored copy."""
         copy = self.stored / RECORD
         has_copy = self.has_copy and copy.exists()
         if has_copy and not any(self.path.glob("*")):
@@ -107,7 +108,7 @@ class SearchFolder:
             draft.write_text(record.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
     def copy_results(self, best: int | None) -> None:
-        """Wherever this is cut off, the copy has the model of the best trial in its study."""
+        """Copy the results to the storage. Even if cut off, the copy has its best trial's model."""
         if not self.has_copy:
             return
         is_new = best is not None and best != self._copied_best

@@ -1,4 +1,4 @@
-"""The Optuna study. It is the one record of the trials, and what --resume goes on from."""
+"""The Optuna study, in SQLite: the only record of the trials, from which --resume continues."""
 
 import warnings
 from collections.abc import Iterator
@@ -60,12 +60,12 @@ class OptunaStudy:
                 self.optuna.enqueue_trial(inside, {"settings": point})
 
     def sampler(self) -> optuna.samplers.BaseSampler:
-        """Seeded by the trial, or a resumed search would draw its first points again."""
+        """A sampler for the next trial, seeded anew so that a resumed search repeats no draws."""
         seed = (self.search.seed + 7919 * len(self.optuna.trials)) % 2**32
         return optuna.samplers.TPESampler(seed=seed, n_startup_trials=_RANDOM_TRIALS)
 
     def draw(self, trial: optuna.Trial) -> TrialSettings:
-        """A fixed trial may lie outside the space. Optuna is told only of the values inside."""
+        """Choose a trial's settings. Fixed values outside the space are kept from the sampler."""
         fixed: TrialSettings = trial.user_attrs.get("settings", {})
         settings = {
             name: fixed[name]
@@ -78,7 +78,7 @@ class OptunaStudy:
         return settings
 
     def trials(self) -> list[Trial]:
-        """Those that have begun, in order."""
+        """The trials that have begun, in order."""
         begun = [each for each in self.optuna.trials if each.user_attrs.get("begun")]
         return list(map(_described, begun))
 
@@ -86,7 +86,7 @@ class OptunaStudy:
         return Outcome.model_validate(self.optuna.trials[number].user_attrs)
 
     def importances(self) -> dict[str, float]:
-        """Of the fields that have varied. Empty until enough trials have finished, and differed."""
+        """How much each varied field mattered. Empty until enough trials finish and differ."""
         finished = self.optuna.get_trials(states=[TrialState.COMPLETE])
         varied = [
             name

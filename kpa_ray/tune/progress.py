@@ -15,7 +15,7 @@ _STEPS_TO_TIME = 8
 
 @dataclass(frozen=True)
 class Trial:
-    """Trials count from 0. `value` is the objective at `best_epoch`, whose checkpoint is kept."""
+    """One training run of a search, numbered from 0. `value` is the objective at `best_epoch`."""
 
     number: int
     state: Literal["running", "finished", "failed", "unfinished"]
@@ -30,7 +30,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Progress:
-    """`trials` are those that have begun, of `total`. `seconds_left` is a rough estimate."""
+    """How far a search is: the `trials` begun, of `total`, and roughly the `seconds_left`."""
 
     trials: list[Trial]
     total: int
@@ -52,13 +52,13 @@ def count_ended(trials: Sequence[Trial]) -> int:
 
 
 def best_of(trials: Sequence[Trial]) -> Trial | None:
-    """Of equals the earliest, so that a change has to beat the recipe's own settings."""
+    """The best finished trial. Ties go to the earliest, so a change must beat the recipe itself."""
     finished = [trial for trial in trials if trial.state == "finished"]
     return max(finished, key=lambda trial: trial.value or 0, default=None)
 
 
 def shown(value: object) -> str:
-    """A setting as a recipe would have it, but short."""
+    """Format a setting for display: as in a YAML recipe, with floats to three digits."""
     if isinstance(value, float):
         return f"{value:.3g}"
     return (
@@ -68,7 +68,7 @@ def shown(value: object) -> str:
 
 @dataclass
 class Running:
-    """Follows a trial by its events."""
+    """Tracks a running trial's steps, speed and best epoch from its training events."""
 
     began: float = field(default_factory=time.monotonic)
     steps: int = 0
@@ -109,7 +109,7 @@ class Running:
 def seconds_left(
     search: Search, trials: Sequence[Trial], running: dict[int, Running], total: int, parallel: int
 ) -> float | None:
-    """Supposes that a trial's time goes with its epochs."""
+    """Estimate the search's remaining time, taking a trial's time as proportional to its epochs."""
 
     def epochs(trial: Trial) -> float:
         return float(trial.settings.get("epochs") or search.recipe.epochs)

@@ -1,4 +1,4 @@
-"""A search as a page: its history, each field against the objective, and what mattered."""
+"""The HTML report of a search: its history, each field against the objective, and what mattered."""
 
 from collections.abc import Sequence
 from itertools import accumulate

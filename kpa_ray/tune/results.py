@@ -1,4 +1,4 @@
-"""Bringing a search's files up to date with its study. Safe to repeat after a crash."""
+"""Writing a search's best model, recipe, table and report. Safe to repeat after a crash."""
 
 from pathlib import Path
 
@@ -51,7 +51,7 @@ def _holds(folder: Path, fingerprint: str) -> bool:
 
 
 def _write_recipe(folder: Path, recipe: Recipe, trial: int) -> None:
-    """With the revisions that the trial used, and the local paths that a model leaves out."""
+    """Write the trial's recipe, with its base revisions and the local paths that a model omits."""
     fields = recipe.model_dump()
     recorded = Recipe.model_validate(read_manifest(folder / BEST).recipe)
     fields["base_revision"] = recorded.base_revision

@@ -23,7 +23,7 @@ _DURATION = re.compile(r"(\d+(?:\.\d+)?) ?([smhd]?)")
 
 
 class Search(BaseModel):
-    """docs/tuning.md explains each field."""
+    """The recipe to tune, the values to try, and the budget. docs/tuning.md explains each field."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -50,7 +50,7 @@ class Search(BaseModel):
         return points, min(self.trials, len(points)) if everything else self.trials
 
     def variants(self) -> list[Recipe]:
-        """The recipe, as it is with each fixed trial and with each choice or end of a range."""
+        """Recipes to check up front: its own, `try_first`, and each choice or end of a range."""
         ends = [{n: value} for n, each in self.space.items() for value in spaces.landmarks(each)]
         return [spaces.apply(self.recipe, settings) for settings in ({}, *self.try_first, *ends)]
 
@@ -63,7 +63,7 @@ class Search(BaseModel):
         return self.model_copy(update={"trials": trials or self.trials, "recipe": recipe})
 
     def differences(self, other: "Search") -> list[str]:
-        """What keeps the trials of the two from belonging in one study."""
+        """The fields in which two searches differ so that they cannot share an Optuna study."""
         names = ("recipe", "space", "try_first", "seed")
         return [name for name in names if getattr(self, name) != getattr(other, name)]
 
@@ -110,7 +110,7 @@ def seconds_of(duration: str | float | None, source: str) -> float | None:
 
 
 def _read_recipe(given: Any, path: Path) -> Recipe:
-    """The winner is meant to be served, so it is calibrated unless the search itself says no."""
+    """Read a search's recipe. It is calibrated by default, since the winner is to be served."""
     servable = {"overlap": True, "calibrate": True}
     if isinstance(given, str):
         named = load_recipe(given if given in BUILT_IN else path.parent / user_path(given))

@@ -1,4 +1,4 @@
-"""Tune's OptunaSearch, working on the study that a search keeps."""
+"""Connecting Ray Tune to the search's Optuna study, which proposes trials and records results."""
 
 import time
 from pathlib import Path
@@ -12,14 +12,14 @@ from kpa_ray.tune.progress import Running
 
 
 class NotSnapshotted:
-    """Tune pickles all it is given for `Tuner.restore`. A search resumes from its study instead."""
+    """Keeps an object's state out of Tune's pickles. A search resumes from its Optuna study."""
 
     def __getstate__(self) -> dict[str, Any]:
         return {}
 
 
 class Searcher(NotSnapshotted, OptunaSearch):
-    """`changed` is set whenever a trial begins or ends. Once `is_closed`, none begins."""
+    """Hands Tune its trials until `is_closed`. `changed` is set whenever one begins or ends."""
 
     def __init__(self, study: OptunaStudy) -> None:
         self._study = study
@@ -40,7 +40,7 @@ class Searcher(NotSnapshotted, OptunaSearch):
         return {name: drawn[name] for name in ("number", "settings")}
 
     def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
-        """A trial reports once, at its end."""
+        """Do nothing: a trial reports only once, at its end."""
 
     def on_trial_complete(
         self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False
@@ -51,7 +51,7 @@ class Searcher(NotSnapshotted, OptunaSearch):
         self.changed = True
         if result and "outcome" in result:
             if result["outcome"] is None:
-                return  # stopped, and so left in the study for --resume
+                return  # stopped, and so left in the Optuna study for --resume
             outcome = Outcome.model_validate_json(result["outcome"])
         else:
             cause = "The trial's own process died. If memory ran out, lower --parallel."

@@ -1,4 +1,4 @@
-"""Fitting a search to the hardware: which one, and how many trials at once."""
+"""Fitting a search to the hardware: whether there are GPUs, and how many trials can run at once."""
 
 import math
 from dataclasses import replace
@@ -14,7 +14,7 @@ _MEMORY_PER_WORKER = 4 * 2**30
 
 
 def has_gpus(gpus_per_worker: float | None) -> bool:
-    """Looks at the cluster if one is connected, and else at this machine."""
+    """Whether trials will get GPUs: as asked, or else as the cluster or this machine has them."""
     if (wanted := capacity.requested_gpus(gpus_per_worker)) is not None:
         return wanted > 0
     if ray.is_initialized() and not cluster.is_on_loopback():

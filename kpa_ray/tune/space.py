@@ -25,7 +25,7 @@ _OWN_FIELDS = [
 
 
 class Range(BaseModel):
-    """Both ends are included. It is of whole numbers if they are."""
+    """The numbers from `low` to `high`, both included. Whole numbers only, if the ends are."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -69,7 +69,7 @@ def read_space(fields: Any, recipe: Recipe, source: str) -> Space:
 
 
 def checked(name: str, value: Any, recipe: Recipe, source: str) -> Value:
-    """The value as the recipe reads it. YAML takes 1e-4 for a text, for one."""
+    """Validate a value and return it as the recipe reads it. YAML alone takes 1e-4 for a text."""
     return value_of(_changed(recipe, {name: value}, source), name)
 
 
@@ -89,7 +89,7 @@ def apply(recipe: Recipe, settings: Mapping[str, Value], source: str = "The tria
 
 
 def landmarks(dimension: Dimension) -> list[Any]:
-    """The choices, or the two ends."""
+    """The values that stand for a dimension: all its choices, or the two ends of its range."""
     return [dimension.low, dimension.high] if isinstance(dimension, Range) else dimension
 
 

@@ -50,7 +50,7 @@ class Listeners:
 
 
 def run_trials(study: OptunaStudy, shared: Shared, budget: Budget, listeners: Listeners) -> None:
-    """Until `budget` are reached. The trials that are cut short stay in the study, unfinished."""
+    """Run trials until the budget is spent. Those cut short stay unfinished in the Optuna study."""
     # A trial only waits for its workers. With a CPU of its own, two would not fit on two cores.
     here = {f"node:{ray.util.get_node_ip_address()}": 0.001}
     this_node = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
@@ -151,7 +151,7 @@ class _Watch(NotSnapshotted, tune.Callback):
                 self._listeners.on_event(number, event)
 
     def _is_starved(self, number: int) -> bool:
-        """A trial may wait for as long as another holds the room."""
+        """Whether to give up waiting for room. A trial may wait while another is training."""
         self._without_room.add(number)
         has_waited = (
             time.monotonic() - self._last_event_at >= 60 * self._shared.placement.wait_minutes
@@ -176,7 +176,7 @@ class _Watch(NotSnapshotted, tune.Callback):
 
 @contextmanager
 def _first_interrupt_to(handle: Callable[[], None]) -> Iterator[None]:
-    """Tune's own handler would kill the trials, and then return as if all were well."""
+    """Send the first Ctrl-C to `handle`. Tune would kill the trials and report no error."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -1,1 +1,1 @@
-"""The tuned arithmetic with which a loaded encoder scores."""
+"""Faster implementations of an encoder's layers, used for scoring only."""

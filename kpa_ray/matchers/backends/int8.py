@@ -26,7 +26,7 @@ _PLAIN_CONVOLUTION = [0, 0], [1, 1], [1, 1]
 
 class Int8Product:
     def __init__(self, weight: Tensor, bias: Tensor, sample: Tensor) -> None:
-        """`sample` has rows like those to come."""
+        """Quantise a linear layer. `sample` holds typical input rows, which set the scales."""
         centre, spread = _centre_and_spread(sample)
         sizes = weight[::_EVERY_NTH_ROW].square().mean(dim=0).sqrt()
         # Weights and activations each take half of a channel's size.
@@ -81,7 +81,7 @@ def _has_vnni() -> bool:
 
 
 def _bytes(values: Tensor) -> Tensor:
-    """Rounded, and counted from _ZERO. `values` is overwritten."""
+    """Round to unsigned bytes, in which _ZERO stands for 0. `values` is overwritten."""
     return values.add_(_ROUNDER + _ZERO).view(torch.int32).to(torch.uint8)
 
 
@@ -90,7 +90,7 @@ def _reach(rows: Tensor) -> Tensor:
 
 
 def _centre_and_spread(sample: Tensor) -> tuple[Tensor, Tensor]:
-    """A few special tokens are far larger than the rest, and count no more than a usual one."""
+    """Each channel's mean and spread. The few huge special tokens count no more than usual ones."""
     sizes = (sample - sample.mean(dim=0)).norm(dim=1, keepdim=True).clamp(min=_TINY)
     shares = (sizes.median() / sizes).clamp(max=1).square()
     centre = (shares * sample).sum(dim=0) / shares.sum()

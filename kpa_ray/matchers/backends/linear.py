@@ -37,7 +37,7 @@ def scoring_dtype(device: torch.device, may_use_int8: bool) -> torch.dtype:
 
 
 def cpu_has_bf16() -> bool:
-    """Elsewhere it is emulated, and several times slower than fp32."""
+    """Whether the CPU has native bf16. Emulated, it is several times slower than fp32."""
     return _cpu_has("avx512_bf16", "amx_bf16")
 
 
@@ -50,7 +50,7 @@ def _cpu_has(*features: str) -> bool:
 
 
 class Linear:
-    """Some layers with one input, as one product. The first call's rows calibrate it."""
+    """Runs linear layers that share an input as one fast product, calibrated on the first call."""
 
     def __init__(self, *layers: nn.Linear, dtype: torch.dtype, gelu: bool = False) -> None:
         self._layers, self._dtype, self._gelu = layers, dtype, gelu
@@ -67,7 +67,7 @@ class Linear:
 
 
 def best_product(weight: Tensor, bias: Tensor, sample: Tensor, dtype: torch.dtype) -> Product:
-    """The quickest way to apply a layer. One that a short format does not suit stays in fp32."""
+    """The quickest way to apply a layer. It stays in fp32 if int8 or bf16 does not suit it."""
     if dtype != torch.float16 and weight.is_cpu and torch.backends.mkldnn.is_available():
         try:
             return _onednn_product(weight, bias, sample, dtype)
@@ -79,7 +79,7 @@ def best_product(weight: Tensor, bias: Tensor, sample: Tensor, dtype: torch.dtyp
 
 
 def _onednn_product(weight: Tensor, bias: Tensor, sample: Tensor, dtype: torch.dtype) -> Product:
-    """Its operators are private to torch, and any release may change them. Each is tried here."""
+    """Build the product on oneDNN and try it once, as torch may change these private operators."""
     width = weight.shape[1]
     if width < _LEAST_WIDTH:
         dtype = torch.float32

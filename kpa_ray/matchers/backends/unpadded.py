@@ -1,4 +1,4 @@
-"""BERT, RoBERTa and MPNet for scoring only, with no work that the scores do not need.
+"""A faster forward pass for BERT, RoBERTa and MPNet, which skips work that scoring does not need.
 
 A batch is one matrix with a row for each token, and no padding. A classifier's last layer is
 computed for the first token of each input alone.
@@ -62,13 +62,16 @@ class _Layer:
 
 
 class Unpadded:
-    """It copies all that it needs: one shared weight would keep the whole checkpoint mapped."""
+    """Runs a transformer without padding.
+
+    It copies the weights that it needs: sharing one would keep the whole checkpoint mapped.
+    """
 
     @torch.inference_mode()
     def __init__(
         self, network: Any, max_length: int, classifier: bool, dtype: torch.dtype, sample: Inputs
     ) -> None:
-        """`sample` calibrates the products."""
+        """`sample` holds typical inputs, on which the int8 layers are calibrated."""
         body, self.device = network.base_model, network.device
         self._heads = network.config.num_attention_heads
         self._position_bias = None

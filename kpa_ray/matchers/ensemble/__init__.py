@@ -1,1 +1,1 @@
-"""Several matchers as one."""
+"""Combining several matchers, the ensemble's members, into one score."""

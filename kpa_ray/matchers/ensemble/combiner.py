@@ -1,4 +1,4 @@
-"""From the members' evidence to the log-odds of a match. docs/models.md gives the reasons."""
+"""Combining the members' scores into the log-odds of a match. docs/models.md gives the reasons."""
 
 from collections.abc import Mapping
 
@@ -12,7 +12,7 @@ Evidence = Mapping[str, Scores]
 
 
 def combine(evidence: Evidence, weights: Weights) -> np.ndarray:
-    """The members' weighted sum, weighed against the argument's other key points."""
+    """Each pair's log-odds: the members' weighted sum, lowered where other key points compete."""
     total = np.sum([w * evidence[name].evidence for name, w in weights.members.items()], axis=0)
     best = total.max(axis=1, keepdims=True, initial=-np.inf)
     total = total - weights.gap * (best - total) + weights.bias
@@ -37,7 +37,7 @@ def _against_rivals(
 
 
 def _strongest_rival(logits: np.ndarray, competes: np.ndarray) -> np.ndarray:
-    """What a softmax over a key point, one rival and "none" takes from its log-odds, at most."""
+    """The log-odds that each key point loses to its strongest rival, in a softmax with "none"."""
     strengths = np.logaddexp(0, logits)
     rows = np.arange(len(logits))
     found = np.zeros_like(logits)

@@ -19,7 +19,7 @@ from kpa_ray.matchers.protocol import Matcher, Scores
 
 @dataclass(frozen=True)
 class Ensemble:
-    """Evidence is spread differently when no topic is given, so that case has its own combiner."""
+    """A matcher made of others. Their scores differ without a topic, hence a second combiner."""
 
     members: Mapping[str, Matcher]
     combiner: Combiner

@@ -1,4 +1,4 @@
-"""Letting an ensemble's costly member read only what the others find plausible."""
+"""The gate: to save time, the slowest member reads only pairs that the others find plausible."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ _PORTION_PAIRS = 2048
 
 @dataclass(frozen=True)
 class Reading:
-    """The gated member's view of a group, with NaN for what it has not read."""
+    """The gated member's scores for one group, with NaN for the pairs that it has not read."""
 
     # From 0, for the pairs that were skipped, to 1.
     openness: np.ndarray
@@ -37,6 +37,7 @@ def read_plausible(
     exhaustive: bool = False,
     memo: Memo[np.ndarray] | None = None,
 ) -> list[Reading]:
+    """Let the gated member score the pairs that pass the gate, or every pair if `exhaustive`."""
     duplicates = list(map(_seeming_duplicates, screened, gates))
     readings = list(map(_unread, groups, _read_likeness(score, groups, duplicates, memo or Memo())))
     for _ in range(1 if exhaustive else _ROUNDS):
@@ -71,7 +72,7 @@ def refine(evidence: Evidence, gate: Gate, reading: Reading) -> Evidence:
 def _read_likeness(
     score: ScoreGroups, groups: Sequence[Group], marks: Sequence[np.ndarray], memo: Memo[np.ndarray]
 ) -> list[np.ndarray]:
-    """It depends on the key points alone, and may cost more than all the arguments do."""
+    """Score seeming duplicates among key points. Cached, as it can cost more than the arguments."""
     keys = [(group.topic, *group.key_points) for group in groups]
     found = {key: known for key in keys if (known := memo.get(key)) is not None}
     new = {key: index for index, key in enumerate(keys) if key not in found}
@@ -131,7 +132,7 @@ def _score_marked(
 
 
 def _in_portions(score: ScoreGroups, groups: Sequence[Group]) -> Iterator[Scores]:
-    """Hundreds of like key points make too many pairs to tokenise at once."""
+    """Score in portions: hundreds of similar key points make too many pairs to tokenise at once."""
     start = pairs = 0
     for end, group in enumerate(groups, 1):
         pairs += len(group.arguments)
