@@ -9,10 +9,12 @@ from kpa_ray.version import __version__
 if TYPE_CHECKING:
     from kpa_ray.api.evaluate import evaluate
     from kpa_ray.api.match import Matches, match
-    from kpa_ray.api.summarize import Summary, summarize
+    from kpa_ray.api.recount import recount
+    from kpa_ray.api.summarize import summarize
     from kpa_ray.corpus.columns import Columns
     from kpa_ray.evaluation.results import Evaluation
     from kpa_ray.matchers.model import Model, load
+    from kpa_ray.report.summary.tables import Summary
 
 __all__ = [
     "Columns",
@@ -25,6 +27,7 @@ __all__ = [
     "evaluate",
     "load",
     "match",
+    "recount",
     "summarize",
 ]
 
@@ -34,10 +37,11 @@ _HOMES = {
     "Evaluation": "evaluation.results",
     "Matches": "api.match",
     "Model": "matchers.model",
-    "Summary": "api.summarize",
+    "Summary": "report.summary.tables",
     "evaluate": "api.evaluate",
     "load": "matchers.model",
     "match": "api.match",
+    "recount": "api.recount",
     "summarize": "api.summarize",
 }
 

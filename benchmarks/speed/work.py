@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from kpa_ray.corpus.entries import read_entries
-from kpa_ray.corpus.pairing import Pairing, pair_up
+from kpa_ray.corpus.pairing import Pairing, pair_up, read_entries
 
 
 @dataclass(frozen=True)

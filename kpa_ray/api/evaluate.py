@@ -11,11 +11,11 @@ from kpa_ray.corpus.labels import argkp
 from kpa_ray.corpus.labels.datasets import read_split
 from kpa_ray.corpus.labels.pair_tables import build_split
 from kpa_ray.corpus.labels.split import Split
+from kpa_ray.corpus.pairing import check_pairs
 from kpa_ray.errors import KpaError, counted
 from kpa_ray.evaluation.metrics import measure
 from kpa_ray.evaluation.predictions import PredictionSource, from_scores, read_predictions
 from kpa_ray.evaluation.results import Evaluation
-from kpa_ray.io import limits
 from kpa_ray.io.files import StrPath, check_output_file, user_path
 from kpa_ray.io.tables import TableSource
 from kpa_ray.matchers.manifest import RAW_THRESHOLD
@@ -55,7 +55,7 @@ def evaluate(
         check_output_file(report)
     labelled = _read(data, split, columns)
     pairing = labelled.pairing
-    limits.check_pairs(pairing.size)
+    check_pairs(pairing.size)
     labelled.warn_of_weak_labels()
     if predictions is not None:
         predicted = read_predictions(predictions, pairing)

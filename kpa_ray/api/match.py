@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from kpa_ray.corpus.columns import Columns
-from kpa_ray.corpus.entries import TextSource, read_entries, source_path
-from kpa_ray.corpus.pairing import Pairing, pair_up
-from kpa_ray.io import limits
+from kpa_ray.corpus.entries import TextSource, source_path
+from kpa_ray.corpus.pairing import check_pairs, pair_up, read_entries
 from kpa_ray.io.files import StrPath, check_output_file, user_path
 from kpa_ray.matchers.model import Model, check_threshold, load, with_threshold
-from kpa_ray.matchers.scoring import OnProgress, report_cuts, score_pairing
-from kpa_ray.report import pairs_file
-from kpa_ray.study import tallies
+from kpa_ray.matchers.scoring import OnProgress, report_cuts, score_pairing, scored_pairs
+from kpa_ray.report import match_tables, pairs_file
+from kpa_ray.study.count import Base, count, is_match, with_shares
 
 logger = logging.getLogger(__name__)
 
@@ -22,8 +21,8 @@ logger = logging.getLogger(__name__)
 class Matches:
     """What `match` found.
 
-    `pairs` has a row per pair, in input order. `key_points` has each key point's count, share and
-    best quote. `skipped` has the rows of either table that were not scored, and why.
+    `pairs` has a row per pair, in input order. `key_points` has each key point's count, share,
+    base and best quote. `skipped` has the rows of either table that were not scored, and why.
     """
 
     model: Model
@@ -63,44 +62,30 @@ def match(
         out = user_path(out)
         pairs_file.check_format(out, members)
         check_output_file(out, list(filter(None, map(source_path, (arguments, key_points)))))
-    pairing = pair_up(
-        *read_entries(arguments, key_points, columns, topic, as_survey=sentences),
-        skip_placeholders=sentences,
-    )
-    limits.check_pairs(pairing.size)
+    entries, codebook = read_entries(arguments, key_points, columns, topic, as_survey=sentences)
+    pairing = pair_up(entries, codebook, skip_placeholders=sentences)
+    check_pairs(pairing.size)
     if out is not None:
         pairs_file.check_fits(out, pairing)
     model = with_threshold(load(model, exhaustive=exhaustive), threshold)
     pairing.warn_of_skipped()
 
     scores = score_pairing(model.matcher, pairing, on_progress, sentences)
-    scored = tallies.scored_positions(pairing, scores, model.threshold, members)
+    pairs = scored_pairs(pairing, scores, members)
+    matched = is_match(pairs, model.threshold)
+    counts = count(pairs, pairing.arguments, codebook, model.threshold, Base.SCORED)
     if members and not scores[0].members:
         logger.warning("The model %s is not an ensemble, so it has no members to show.", model.name)
     result = Matches(
         model,
         arguments_read=len(pairing.arguments),
-        arguments_scored=scored["argument"].nunique(),
-        arguments_matched=scored.loc[scored["match"], "argument"].nunique(),
+        arguments_scored=pairs["argument"].nunique(),
+        arguments_matched=pairs.loc[matched, "argument"].nunique(),
         arguments_cut=report_cuts(pairing, scores),
-        pairs=tallies.pair_table(pairing, scored),
-        key_points=tallies.key_point_table(
-            tallies.count_matches(pairing, scored), pairing.key_points
-        ),
-        skipped=_skipped_table(pairing),
+        pairs=match_tables.pair_table(pairing, pairs, matched),
+        key_points=match_tables.key_point_table(with_shares(counts, Base.SCORED), codebook),
+        skipped=match_tables.skipped_table(pairing),
     )
     if out is not None:
         pairs_file.write_pairs(result.pairs, out)
     return result
-
-
-def _skipped_table(pairing: Pairing) -> pd.DataFrame:
-    rows = [
-        (table, entries[index].id, entries[index].place, reason)
-        for table, entries, skipped in (
-            ("arguments", pairing.arguments, pairing.skipped_arguments),
-            ("key_points", pairing.key_points, pairing.skipped_key_points),
-        )
-        for index, reason in skipped.items()
-    ]
-    return pd.DataFrame(rows, columns=["table", "id", "place", "reason"])

@@ -1,32 +1,30 @@
-"""`summarize`: from a table of answers to counts, quotes and a report."""
+"""`summarize`: from a table of answers to a study, with its counts, quotes and report."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import partial
-from pathlib import Path
 from typing import Literal
-
-import pandas as pd
 
 from kpa_ray.corpus.codebook import read_codebook
 from kpa_ray.corpus.columns import Columns
 from kpa_ray.corpus.entries import TextSource, check_options, read_texts, source_path, topic_test
-from kpa_ray.corpus.survey import Selection, Survey, read_survey
-from kpa_ray.corpus.text.language import is_mostly_foreign
+from kpa_ray.corpus.filters import in_masked_terms
+from kpa_ray.corpus.selection import Selection, select
+from kpa_ray.corpus.survey import read_survey
 from kpa_ray.errors import KpaError, quoted
-from kpa_ray.io import limits
 from kpa_ray.io.files import StrPath, user_path
 from kpa_ray.matchers.model import Model, check_threshold, load, with_threshold
-from kpa_ray.report.summary import tables
-from kpa_ray.report.summary.method import describe
-from kpa_ray.report.summary.page import write_report
-from kpa_ray.study.compare import compare
-from kpa_ray.study.counting import Question, by_topic, match_topics
+from kpa_ray.report.summary.outputs import write_outputs
+from kpa_ray.report.summary.tables import Summary, summary_of
 from kpa_ray.study.discovery.coverage import MOST_AUTOMATIC
-from kpa_ray.study.discovery.discover import add_key_points, ranker_of
-from kpa_ray.study.folder import REPORT, new_summary, write_tables
+from kpa_ray.study.discovery.discover import add_key_points
+from kpa_ray.study.folder import SCORES, new_study, saving
+from kpa_ray.study.model_record import ModelRecord
+from kpa_ray.study.questions import by_topic, check_size, for_study, language_warnings
+from kpa_ray.study.results import score_and_count
+from kpa_ray.study.scores import ScoreStore
+from kpa_ray.study.store import Options, Study
 
 logger = logging.getLogger(__name__)
 
@@ -35,23 +33,6 @@ OnProgress = Callable[[str, int, int], None]
 Names = str | Sequence[str]
 
 _MOST_DISCOVERED = 200
-
-
-@dataclass(frozen=True)
-class Summary:
-    """What `summarize` found. docs/summaries.md describes the tables."""
-
-    model: Model
-    folder: Path | None
-    rows_read: int
-    rows_filtered_out: int
-    answers: int
-    answers_matched: int
-    key_points: pd.DataFrame = field(repr=False)
-    matches: pd.DataFrame = field(repr=False)
-    groups: pd.DataFrame = field(repr=False)
-    unmatched: pd.DataFrame = field(repr=False)
-    skipped: pd.DataFrame = field(repr=False)
 
 
 def summarize(
@@ -72,7 +53,7 @@ def summarize(
     overwrite: bool = False,
     on_progress: OnProgress | None = None,
 ) -> Summary:
-    """Count the key points that answers make, and write a report into the folder `out`.
+    """Count the key points that answers make, and write a study into the folder `out`.
 
     `questions` names the text columns, if there are several. Without `key_points` they are
     discovered; `discover` is how many for each topic and stance, besides any that are given.
@@ -81,69 +62,54 @@ def summarize(
     _check_number(discover)
     discover = discover or ("auto" if key_points is None else None)
     report = on_progress or (lambda stage, done, total: None)
-    selection = Selection(_list(questions), _list(where), _list(by), respondent)
-    survey, asked = _read(arguments, key_points, columns, topic, selection, bool(discover))
-    new = MOST_AUTOMATIC if discover == "auto" else discover or 0
-    limits.check_pairs(sum(len(q.answers) * (len(q.key_points) + new) for q in asked))
-    warnings = _language_warnings(asked)
-    with ExitStack() as stack:
-        out = None if out is None else user_path(out)
-        draft = out and stack.enter_context(
-            new_summary(out, overwrite, source_path(arguments), source_path(key_points))
-        )
+    columns, texts, by = columns or Columns(), as_list(questions), as_list(by)
+
+    table = read_texts(arguments, "argument", columns, texts[:1])
+    books = [] if key_points is None else [read_texts(key_points, "key_point", columns)]
+    check_options([table, *books], columns, topic)
+    codebook = [k for book in books for k in for_study(read_codebook(book, columns), book.source)]
+    survey = read_survey(table, columns, topic, texts, others=[*by, respondent or ""])
+    selection = Selection(in_masked_terms(as_list(where), table, survey.waves[0]), by, respondent)
+    selected = select(survey, selection, topic_test(codebook, as_survey=True))
+    asked = by_topic(selected.answers, codebook, will_discover=bool(discover))
+    check_size(asked, MOST_AUTOMATIC if discover == "auto" else discover or 0)
+    warnings = language_warnings(asked)
+
+    out, inputs = None if out is None else user_path(out), map(source_path, (arguments, key_points))
+    with new_study(out, overwrite, *inputs) if out else nullcontext() as folder:
         loaded = load(model)
         model, discovered = with_threshold(loaded, threshold), 0
+        scores = ScoreStore(model, folder / SCORES if folder and quotes else None)
         if discover:
-            rank = stack.enter_context(ranker_of(model))
-            discovered = add_key_points(asked, discover, rank, partial(report, "Discovering"))
+            on_sentences = partial(report, "Discovering")
+            discovered = add_key_points(asked, discover, scores.loaded, model.name, on_sentences)
+            codebook = [point for question in asked for point in question.key_points]
             if not quotes:
                 logger.warning(
                     "The discovered key points are people's own sentences. Read them before you "
                     "share the report."
                 )
-        topics, cut = match_topics(asked, model, partial(report, "Matching"))
-
-        groups = compare(topics, survey.by)
-        answers = sum(len(each.answers) for each in topics)
-        summary = Summary(
-            model,
-            out,
-            survey.rows,
-            survey.rows_filtered_out,
-            answers,
-            answers - sum(len(each.unmatched) for each in topics),
-            tables.key_point_table(topics),
-            tables.match_table(topics, quotes),
-            tables.group_table(groups),
-            tables.unmatched_table(topics, quotes),
-            tables.skipped_table(survey),
+        results = score_and_count(
+            selected, asked, scores.matcher, model.threshold, partial(report, "Matching")
         )
-        if draft:
-            method = describe(survey, topics, loaded, model.threshold, discovered, cut)
-            write_report(draft / REPORT, survey, topics, groups, method, warnings, quotes)
-            write_tables(draft, _sheets(summary, method, warnings))
+        scores.close()
+
+        summary = summary_of(results, model, out, quotes)
+        if folder:
+            options = Options(
+                model=ModelRecord.of(loaded),
+                threshold=threshold,
+                selection=selection,
+                discovered=discovered,
+            )
+            study = Study(survey, codebook, options)
+            with saving(folder, study if quotes else None, replaced={}) as draft:
+                write_outputs(draft, study, results, summary, warnings, quotes)
     return summary
 
 
-def _read(
-    arguments: TextSource,
-    key_points: TextSource | None,
-    columns: Columns | None,
-    topic: str | None,
-    selection: Selection,
-    will_discover: bool,
-) -> tuple[Survey, list[Question]]:
-    columns = columns or Columns()
-    first = replace(columns, argument=selection.questions[0]) if selection.questions else columns
-    table = read_texts(arguments, "argument", first)
-    books = [] if key_points is None else [read_texts(key_points, "key_point", columns)]
-    check_options([table, *books], columns, topic)
-    given = [point for book in books for point in read_codebook(book, columns)]
-    if books and not given:
-        raise KpaError(f"{books[0].source} has no key points: every text in it is empty.")
-    is_topic = topic_test((point.entry for point in given), as_survey=True)
-    survey = read_survey(table, columns, topic, selection, is_topic)
-    return survey, by_topic(survey.answers, given, will_discover)
+def as_list(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
 
 
 def _check_number(discover: object) -> None:
@@ -152,33 +118,3 @@ def _check_number(discover: object) -> None:
             f"--discover is {quoted(str(discover))}. Give auto, or a number from 1 to "
             f"{_MOST_DISCOVERED}."
         )
-
-
-def _sheets(
-    summary: Summary, method: Mapping[str, str], warnings: Sequence[str]
-) -> dict[str, pd.DataFrame]:
-    notes = [*(("Warning", warning) for warning in warnings), *method.items()]
-    return {
-        "Key points": summary.key_points,
-        "Matches": summary.matches,
-        **({"Groups": summary.groups} if len(summary.groups) else {}),
-        "Unmatched": summary.unmatched,
-        "Not counted": summary.skipped,
-        "Method": pd.DataFrame(notes, columns=["about", "note"]),
-    }
-
-
-def _list(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
-
-
-def _language_warnings(questions: Sequence[Question]) -> list[str]:
-    if not is_mostly_foreign([a.entry.text for question in questions for a in question.answers]):
-        return []
-    warning = (
-        "Most of these answers do not seem to be in English. The bundled models know only "
-        "English, so do not rely on their counts: translate the answers first, or train a model "
-        "on a multilingual base."
-    )
-    logger.warning(warning)
-    return [warning]

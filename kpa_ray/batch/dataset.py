@@ -12,13 +12,13 @@ from kpa_ray.batch.parts import Reject, parse_row
 from kpa_ray.batch.passthrough_columns import Keep, output_names, passthrough_names
 from kpa_ray.batch.pool import pool_options, size_pool
 from kpa_ray.batch.scorer import PartScorer, ScoredPart, ScoringTask, check_top_k, with_passthrough
+from kpa_ray.corpus.codebook import read_codebook
 from kpa_ray.corpus.columns import Columns
 from kpa_ray.corpus.entries import (
     Entry,
     Layout,
     TextSource,
     check_options,
-    table_entries,
     topic_test,
 )
 from kpa_ray.errors import KpaError
@@ -56,7 +56,7 @@ def score_dataset(
     table = Table("The dataset", arguments.columns() or [], [])
     offer = read_key_points(key_points, columns)
     check_options([table, offer], columns, topic)
-    entries = table_entries(offer, "key_point", columns, topic)
+    entries = read_codebook(offer, columns, topic)
     layout = Layout.of(table, "argument", columns, topic, topic_test(entries, sentences))
     passthrough = passthrough_names(keep, [table], [layout])
     portable = PortableModel.of(model, exhaustive, threshold)

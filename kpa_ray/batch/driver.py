@@ -19,15 +19,17 @@ from kpa_ray.batch.pipeline import Stranded, scored_parts
 from kpa_ray.batch.pool import size_pool
 from kpa_ray.batch.scorer import ScoringTask, check_top_k
 from kpa_ray.batch.totals import Totals, bad_rows
+from kpa_ray.corpus.codebook import KeyPoint, read_codebook
 from kpa_ray.corpus.columns import Columns
-from kpa_ray.corpus.entries import Entry, TextSource, check_options, table_entries, topic_test
+from kpa_ray.corpus.entries import TextSource, check_options, topic_test
 from kpa_ray.errors import KpaError, RunError, counted, listed, quoted
 from kpa_ray.io.files import StrPath
 from kpa_ray.io.folders import locked_folder
+from kpa_ray.report.match_tables import key_point_table
 from kpa_ray.runtime import capacity, cluster, shipping
 from kpa_ray.runtime.shipping import PortableModel
 from kpa_ray.runtime.storage import Storage, without_secrets
-from kpa_ray.study import tallies
+from kpa_ray.study.count import Base, with_shares
 
 logger = logging.getLogger(__name__)
 
@@ -95,7 +97,7 @@ def batch(
             find_files(arguments, place, key_points),
             read_key_points(key_points, columns),
         )
-        entries = table_entries(offer, "key_point", columns, topic)
+        entries = read_codebook(offer, columns, topic)
         is_topic = topic_test(entries, as_survey=sentences)
         sources, passthrough = open_sources(
             files, columns, topic, keep, format == "parquet", is_topic
@@ -146,7 +148,7 @@ def _check_options(format: str, top_k: int | None, max_rejects: float, is_both: 
 
 
 def _part_size(
-    portable: PortableModel, key_points: list[Entry], top_k: int | None
+    portable: PortableModel, key_points: list[KeyPoint], top_k: int | None
 ) -> tuple[int, int]:
     """The most rows of a part, and the most pairs that a row may give."""
     offered = max(Counter(entry.topic_key for entry in key_points).values())
@@ -267,7 +269,7 @@ def _conclude(output: Output, task: ScoringTask, totals: Totals) -> Batched:
         arguments_cut=totals.cut,
         pairs_written=totals.pairs,
         skipped=dict(totals.skipped.most_common()),
-        key_points=tallies.key_point_table(counts, task.key_points),
+        key_points=key_point_table(with_shares(counts, Base.SCORED), task.key_points),
     )
     figures = {k: v for k, v in vars(result).items() if k not in ("folder", "key_points")}
     output.finish(result.key_points, figures)

@@ -90,7 +90,7 @@ def open_sources(
 
 
 def first_pass(
-    reader: PartReader, key_points: list[Entry], on_rows: Callable[[int], None]
+    reader: PartReader, key_points: Sequence[Entry], on_rows: Callable[[int], None]
 ) -> FirstPass:
     notes, rows = _Notes(), 0
     digests: list[str] = []

@@ -60,6 +60,7 @@ class Receipt(BaseModel):
     pairs: int
     matched: int
     cut: int
+    # The rows of `count`. The stored name of their base is "offered".
     counts: list[dict[str, Any]]
     rejects: list[Reject]
 

@@ -99,7 +99,11 @@ class ScoreParts:
         with self._scorer.scoring(str(part.index), part.entries) as scored:
             content = self._encode(with_passthrough(scored.pairs, passthrough, scored.owners))
         skipped = [Reject.of(part.entries[at], why) for at, why in scored.skipped.items()]
-        counts: Any = [] if scored.counts is None else scored.counts.to_dict("records")
+        counts: Any = (
+            []
+            if scored.counts is None
+            else scored.counts.rename(columns={"base": "offered"}).to_dict("records")
+        )
         receipt = Receipt(
             index=part.index,
             size=len(content),

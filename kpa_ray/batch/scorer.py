@@ -11,13 +11,15 @@ import pandas as pd
 import pyarrow
 import ray
 
+from kpa_ray.corpus.codebook import KeyPoint
 from kpa_ray.corpus.entries import Entry
 from kpa_ray.corpus.pairing import Group, pair_some
 from kpa_ray.errors import KpaError, RunError
 from kpa_ray.matchers.model import Model
-from kpa_ray.matchers.scoring import cut_positions, score_pairing
+from kpa_ray.matchers.scoring import cut_positions, score_pairing, scored_pairs
+from kpa_ray.report.match_tables import pair_table
 from kpa_ray.runtime.shipping import PortableModel
-from kpa_ray.study import tallies
+from kpa_ray.study.count import Base, count, is_match
 
 CRASHES = "crashes the worker"
 # Workers also die with their nodes, so it takes two deaths to cast suspicion, or to prove it.
@@ -32,7 +34,7 @@ class ScoringTask:
     """What an actor is given once."""
 
     portable: PortableModel
-    key_points: list[Entry]
+    key_points: list[KeyPoint]
     has_topics: bool
     has_stances: bool
     top_k: int | None
@@ -88,7 +90,7 @@ class PartScorer:
         ray.get(self.task.crash_log.end.remote(name))
 
     def _score(self, name: str, entries: list[Entry]) -> ScoredPart:
-        task = self.task
+        task, threshold = self.task, self.task.portable.threshold
         pairing = pair_some(entries, task.key_points, task.by_topic, task.sentences)
         skipped = dict(pairing.skipped_arguments)
         frames = self._survive(name, entries, skipped)
@@ -99,15 +101,15 @@ class PartScorer:
         if task.top_k:
             ranked = scored.sort_values(["argument", "score"], ascending=[True, False])
             chosen = ranked.groupby("argument").head(task.top_k).reset_index(drop=True)
-        table = tallies.pair_table(pairing, chosen)
+        table = pair_table(pairing, chosen, is_match(chosen, threshold))
         absent = {"topic": "", "stance": None}
         table = table.assign(**{name: value for name, value in absent.items() if name not in table})
         return ScoredPart(
             pyarrow.Table.from_pandas(table, task.schema).replace_schema_metadata(),
             chosen["argument"].tolist(),
             skipped,
-            tallies.count_matches(pairing, scored.drop(columns="cut")),
-            matched=scored.loc[scored["match"], "argument"].nunique(),
+            count(scored.drop(columns="cut"), entries, task.key_points, threshold, Base.SCORED),
+            matched=scored.loc[is_match(scored, threshold), "argument"].nunique(),
             cut=scored.loc[scored["cut"], "argument"].nunique(),
         )
 
@@ -158,7 +160,7 @@ class PartScorer:
         )
         scores = score_pairing(model.matcher, pairing, sentences=self.task.sentences)
         cut, _ = cut_positions(pairing, scores)
-        frame = tallies.scored_positions(pairing, scores, model.threshold, members=False)
+        frame = scored_pairs(pairing, scores)
         positions = frame["argument"]
         return frame.assign(argument=np.take(rows, positions), cut=positions.isin(cut))
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from kpa_ray.batch.output import Receipt
 from kpa_ray.corpus.pairing import EMPTY_TEXT, NO_KEY_POINTS, PLACEHOLDER
-from kpa_ray.study import tallies
+from kpa_ray.study.count import add_counts
 
 _UNMERGED_PARTS = 64
 
@@ -34,13 +34,14 @@ class Totals:
             self.with_rejects.add(receipt.index)
             self.skipped.update(reject.reason for reject in receipt.rejects)
         if receipt.counts:
-            self._counts.append(pd.DataFrame(receipt.counts).assign(part=receipt.index))
+            counts = pd.DataFrame(receipt.counts).rename(columns={"offered": "base"})
+            self._counts.append(counts.assign(part=receipt.index))
         if len(self._counts) > _UNMERGED_PARTS:
             self._counts = [self.counts()]
 
     def counts(self) -> pd.DataFrame:
         """Of equally good quotes, the first in the input, in whatever order the parts ended."""
-        return tallies.add_counts(pd.concat(self._counts).sort_values("part", kind="stable"))
+        return add_counts(pd.concat(self._counts).sort_values("part", kind="stable"))
 
 
 def bad_rows(reasons: Mapping[str, int]) -> Counter[str]:

@@ -14,6 +14,7 @@ from kpa_ray.cli import (
     evaluate,
     export,
     match,
+    recount,
     serve,
     summarize,
     terminal,
@@ -31,6 +32,7 @@ app = typer.Typer(
 )
 app.command()(match.match)
 app.command()(summarize.summarize)
+app.command()(recount.recount)
 app.command()(evaluate.evaluate)
 app.command()(train.train)
 app.command()(tune.tune)

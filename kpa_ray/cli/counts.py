@@ -1,4 +1,4 @@
-"""What `match`, `summarize` and `batch` print at the end."""
+"""What `match`, `summarize`, `recount` and `batch` print at the end."""
 
 import math
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
     from kpa_ray.api.match import Matches
     from kpa_ray.batch import Batched
+    from kpa_ray.report.summary.tables import Summary
 
 _SIDES = {1: "For", -1: "Against"}
 _QUOTE_LENGTH = 200
@@ -26,6 +27,22 @@ def show_result(
         f"{result.arguments_cut:,} cut. {result.arguments_matched:,} matched a key point."
     )
     show_model(model, fingerprint, threshold)
+
+
+def show_summary(result: "Summary") -> None:
+    from kpa_ray.study.folder import REPORT
+
+    show_counts(result.key_points)
+    left_out = result.rows_filtered_out
+    terminal.say(
+        f"{counted(result.rows_read, 'row')} read"
+        + (f", {left_out:,} left out by --where. " if left_out else ". ")
+        + f"{counted(result.answers, 'answer')} counted, of which {result.answers_matched:,} "
+        f"matched a key point; {len(result.skipped):,} more were blank or placeholders."
+    )
+    show_model(result.model.name, result.model.fingerprint, result.model.threshold)
+    if result.folder:
+        terminal.say(f"Report: {result.folder / REPORT}")
 
 
 def show_model(model: str, fingerprint: str, threshold: float) -> None:
@@ -55,6 +72,8 @@ def show_counts(key_points: "pd.DataFrame") -> None:
             terminal.say(title, "bold")
         terminal.results.print(table)
         terminal.say()
+    if len(key_points):
+        terminal.say(f"Shares are of the {key_points['base_name'].iloc[0]}.")
 
 
 def _member_scores(row: dict) -> str:

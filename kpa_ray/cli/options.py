@@ -37,6 +37,21 @@ Threshold = Annotated[
         "By default the model's own.",
     ),
 ]
+By = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN", help="Compare this column's groups. May be repeated."),
+]
+Where = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN=VALUE", help="Use only such rows; != leaves them out. May be repeated."),
+]
+Respondent = Annotated[
+    str | None, Option(metavar="COLUMN", help="Count each person in this column once.")
+]
+Questions = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="A column of answers. Repeat it for several questions."),
+]
 Exhaustive = Annotated[
     bool,
     Option("--exhaustive", help="Let the cross-encoder read every pair, not only plausible ones."),

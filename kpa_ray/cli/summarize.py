@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from kpa_ray.cli import counts, options, terminal
-from kpa_ray.errors import counted
 
 if TYPE_CHECKING:
     from kpa_ray.corpus.columns import Columns
@@ -16,7 +15,13 @@ if TYPE_CHECKING:
 def summarize(
     arguments: Annotated[Path, Argument(help="A table of answers.")],
     *,
-    out: Annotated[Path, Option(metavar="DIR", help="The folder for the report and its tables.")],
+    out: Annotated[
+        Path,
+        Option(
+            metavar="DIR",
+            help="The folder for the study: the report, its tables, and what recount needs.",
+        ),
+    ],
     key_points: Annotated[
         Path | None,
         Option(metavar="FILE", help="Key points or a codebook. Without it, they are discovered."),
@@ -29,34 +34,21 @@ def summarize(
         ),
     ] = None,
     topic: options.Topic = None,
-    by: Annotated[
-        list[str] | None,
-        Option(metavar="COLUMN", help="Compare this column's groups. May be repeated."),
-    ] = None,
-    where: Annotated[
-        list[str] | None,
-        Option(
-            metavar="COLUMN=VALUE", help="Use only such rows; != leaves them out. May be repeated."
-        ),
-    ] = None,
-    respondent: Annotated[
-        str | None, Option(metavar="COLUMN", help="Count each person in this column once.")
-    ] = None,
+    by: options.By = None,
+    where: options.Where = None,
+    respondent: options.Respondent = None,
     model: Annotated[str, Option(metavar="M", help=options.MODEL_HELP)] = "default",
     threshold: options.Threshold = None,
     no_quotes: Annotated[
-        bool, Option("--no-quotes", help="Quote no answer, beyond any discovered key points.")
+        bool,
+        Option("--no-quotes", help="Quote and store no answer, beyond any discovered key points."),
     ] = False,
     overwrite: options.Overwrite = False,
-    argument_column: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="A column of answers. Repeat it for several questions."),
-    ] = None,
+    argument_column: options.Questions = None,
     columns: "Columns",
 ) -> None:
     """Find the points that answers make, count them, and write a report."""
     from kpa_ray.api.summarize import summarize
-    from kpa_ray.study.folder import REPORT
 
     number: Any = int(discover) if discover and discover.isdecimal() else discover
     with terminal.ProgressBar("Reading", "percent") as bar:
@@ -77,12 +69,4 @@ def summarize(
             overwrite=overwrite,
             on_progress=bar.stage,
         )
-    counts.show_counts(result.key_points)
-    filtered = f", {result.rows_filtered_out:,} left out by --where" if where else ""
-    terminal.say(
-        f"{counted(result.rows_read, 'row')} read{filtered}. {counted(result.answers, 'answer')} "
-        f"counted, of which {result.answers_matched:,} matched a key point; "
-        f"{len(result.skipped):,} more were blank or placeholders."
-    )
-    counts.show_model(result.model.name, result.model.fingerprint, result.model.threshold)
-    terminal.say(f"Report: {out / REPORT}")
+    counts.show_summary(result)

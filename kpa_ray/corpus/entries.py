@@ -1,4 +1,4 @@
-"""Arguments and key points, read from their tables and validated."""
+"""From a table's rows to entries: texts with their id, topic and stance."""
 
 import logging
 import os
@@ -56,14 +56,18 @@ class Entry:
 
     @property
     def wording(self) -> str:
-        """What a model reads."""
-        if is_blank(self.description) or normalise(self.description) == normalise(self.text):
-            return self.text
-        return f"{self.text.rstrip(' .:')}: {self.description}"
+        return wording(self.text, self.description)
 
     @property
     def topic_key(self) -> str:
         return _topic_key(self.topic)
+
+
+def wording(text: str, description: str) -> str:
+    """What a model reads of a key point."""
+    if is_blank(description) or normalise(description) == normalise(text):
+        return text
+    return f"{text.rstrip(' .:')}: {description.strip()}"
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,7 @@ class Layout:
     topic_at: int | None
     stance_at: int | None
     topic: str
-    id_remedy: str
+    id_name: str
     description_at: int | None = None
 
     @classmethod
@@ -102,9 +106,13 @@ class Layout:
             None if topic_at == text_at else topic_at,
             shared_column(table, "stance", columns),
             cell_text(topic),
-            f"or number the rows with --ignore-column {quoted(id_name)}",
+            id_name,
             find_column(table, DESCRIPTIONS, taken) if is_codebook else None,
         )
+
+    @property
+    def id_remedy(self) -> str:
+        return f"or number the rows with --ignore-column {quoted(self.id_name)}"
 
     @property
     def positions(self) -> list[int]:
@@ -130,25 +138,6 @@ class Layout:
         return entry
 
 
-def read_entries(
-    arguments: TextSource,
-    key_points: TextSource,
-    columns: Columns | None = None,
-    topic: str | None = None,
-    as_survey: bool = False,
-) -> tuple[list[Entry], list[Entry]]:
-    """Read both tables. `topic` stands in for a topic column that a table lacks."""
-    columns = columns or Columns()
-    tables = (
-        read_texts(arguments, "argument", columns),
-        read_texts(key_points, "key_point", columns),
-    )
-    check_options(tables, columns, topic)
-    offer = table_entries(tables[1], "key_point", columns, topic)
-    is_topic = topic_test(offer, as_survey)
-    return table_entries(tables[0], "argument", columns, topic, is_topic=is_topic), offer
-
-
 def topic_test(key_points: Iterable[Entry], as_survey: bool) -> IsTopic:
     """A header is a topic if key points have it. If they have none, a survey's question is."""
     known = {entry.topic_key for entry in key_points} - {""}
@@ -169,15 +158,18 @@ def source_path(source: object) -> Path | None:
     return user_path(source) if isinstance(source, str | os.PathLike) else None
 
 
-def read_texts(source: TextSource | Table, role: str, columns: Columns) -> Table:
+def read_texts(
+    source: TextSource | Table, role: str, columns: Columns, names: Sequence[str] = ()
+) -> Table:
+    """The table of the arguments or key points (`role`), whose header may have one of `names`."""
     name = f"{role.replace('_', ' ')}s"
     if not isinstance(source, str | os.PathLike | pd.DataFrame | Table):
         texts = list(source) if isinstance(source, Iterable) else [[source]]
         if isinstance(source, dict | bytes) or not all(map(pd.api.types.is_scalar, texts)):
             raise KpaError(f"The {name} must be a DataFrame, a path or a list of strings.")
-        source = pd.DataFrame({names_for(role, columns)[0]: texts}, dtype=object)
+        source = pd.DataFrame({(names or names_for(role, columns))[0]: texts}, dtype=object)
     if not isinstance(source, Table):
-        source = read_table(source, name, wanted(role, columns))
+        source = read_table(source, name, wanted(role, columns, names))
     if not source.rows:
         raise KpaError(f"{source.source} has no rows. At least one is needed.")
     return source
@@ -188,24 +180,18 @@ def shared_column(table: Table, role: str, columns: Columns) -> int | None:
 
 
 def table_entries(
-    table: Table,
-    role: str,
-    columns: Columns,
-    topic: str | None = None,
-    chosen: Sequence[bool] | None = None,
-    is_topic: IsTopic | None = None,
+    table: Table, layout: Layout, chosen: Sequence[bool] | None = None, first: int = 1
 ) -> list[Entry]:
-    """Rows that are not `chosen` are not read, but keep their place in the numbering."""
-    layout = Layout.of(table, role, columns, topic, is_topic)
+    """Rows without ids are numbered from `first`. Those not `chosen` keep their numbers."""
     if (at := layout.topic_at) is not None and not any(row.cells[at].strip() for row in table.rows):
         layout = replace(layout, topic_at=None)
 
     entries = []
     seen: dict[tuple[str, str], int] = {}
-    for position, row in enumerate(table.rows, 1):
-        if chosen and not chosen[position - 1]:
+    for position, row in enumerate(table.rows):
+        if chosen and not chosen[position]:
             continue
-        entry = layout.entry(row.cells, str(position), table.place(row))
+        entry = layout.entry(row.cells, str(first + position), table.place(row))
         if entry.id and layout.id_at is not None:
             earlier = seen.setdefault((entry.topic_key, entry.id), row.number)
             if earlier != row.number:

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from kpa_ray.corpus.columns import find_column, has_column, require_column
+from kpa_ray.corpus.text.contacts import mask
 from kpa_ray.corpus.text.normal_form import normalise
 from kpa_ray.errors import KpaError, counted, listed, quoted
 from kpa_ray.io.tables import Table
@@ -26,6 +27,11 @@ def passing(table: Table, where: Sequence[str]) -> list[bool]:
         column, is_wanted, value = _parse(table, condition)
         values[column, is_wanted].add(value)
         found = Counter(value_key(row.cells[column]) for row in table.rows)
+        if value not in found and mask(value) != value:
+            raise KpaError(
+                "--where names a contact detail, and a study holds none. Filter by another "
+                "column, or give this filter to `kpa-ray summarize`."
+            )
         if value not in found:
             others = listed(quoted(other) for other, _ in found.most_common())
             name = quoted(table.header[column])
@@ -44,6 +50,19 @@ def passing(table: Table, where: Sequence[str]) -> list[bool]:
     return passes
 
 
+def in_masked_terms(where: Sequence[str], table: Table, masked: Table) -> list[str]:
+    """The conditions on `table`, as conditions on its copy without contact details."""
+    conditions = []
+    for condition in where:
+        if mask(condition) != condition:
+            at, is_wanted, value = _parse(table, condition)
+            rows = zip(table.rows, masked.rows, strict=True)
+            found = (new.cells[at] for old, new in rows if value_key(old.cells[at]) == value)
+            condition = f"{masked.header[at]}{'=' if is_wanted else '!='}{next(found, mask(value))}"
+        conditions.append(condition)
+    return conditions
+
+
 def _parse(table: Table, condition: str) -> tuple[int, bool, str]:
     signs = list(re.finditer(r"!=|==?", condition))
     if not signs:
@@ -58,8 +77,8 @@ def _hint_at_moderation(table: Table, passes: Sequence[bool]) -> None:
     column = find_column(table, ["moderated"])
     if column is None or not has_column(table.header, ["comment-body"]):
         return
-    kept = (row for row, passed in zip(table.rows, passes, strict=True) if passed)
-    if rejected := sum(value_key(row.cells[column]) == "-1" for row in kept):
+    chosen = (row for row, passed in zip(table.rows, passes, strict=True) if passed)
+    if rejected := sum(value_key(row.cells[column]) == "-1" for row in chosen):
         logger.warning(
             "This looks like a Polis export, and its moderators rejected %s. To leave those out, "
             "pass --where 'moderated!=-1'. With --respondent author-id, each person counts once.",

@@ -5,12 +5,25 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kpa_ray.corpus.entries import NO_STANCE, Entry
+from kpa_ray.corpus.codebook import KeyPoint, read_codebook
+from kpa_ray.corpus.columns import Columns
+from kpa_ray.corpus.entries import (
+    NO_STANCE,
+    Entry,
+    Layout,
+    TextSource,
+    check_options,
+    read_texts,
+    table_entries,
+    topic_test,
+)
 from kpa_ray.corpus.text.normal_form import is_blank, normalise
 from kpa_ray.corpus.text.sentences import is_placeholder
 from kpa_ray.errors import KpaError, counted, listed, quoted
 
 logger = logging.getLogger(__name__)
+
+MOST_PAIRS = 10_000_000
 
 EMPTY_TEXT = "empty text"
 PLACEHOLDER = "only a placeholder"
@@ -38,8 +51,8 @@ class Block:
 
 @dataclass(frozen=True)
 class Pairing:
-    arguments: list[Entry]
-    key_points: list[Entry]
+    arguments: Sequence[Entry]
+    key_points: Sequence[Entry]
     blocks: list[Block]
     skipped_arguments: dict[int, str]
     skipped_key_points: dict[int, str]
@@ -90,8 +103,33 @@ class Pairing:
                 )
 
 
+def read_entries(
+    arguments: TextSource,
+    key_points: TextSource,
+    columns: Columns | None = None,
+    topic: str | None = None,
+    as_survey: bool = False,
+) -> tuple[list[Entry], list[KeyPoint]]:
+    """Read both tables. `topic` stands in for a topic column that a table lacks."""
+    columns = columns or Columns()
+    texts = read_texts(arguments, "argument", columns)
+    book = read_texts(key_points, "key_point", columns)
+    check_options([texts, book], columns, topic)
+    codebook = read_codebook(book, columns, topic)
+    layout = Layout.of(texts, "argument", columns, topic, topic_test(codebook, as_survey))
+    return table_entries(texts, layout), codebook
+
+
+def check_pairs(pairs: int) -> None:
+    if pairs > MOST_PAIRS:
+        raise KpaError(
+            f"These tables make {counted(pairs, 'pair')}, and at most {MOST_PAIRS:,} are held in "
+            "memory. Use `kpa-ray batch`, which streams any number."
+        )
+
+
 def pair_up(
-    arguments: list[Entry], key_points: list[Entry], skip_placeholders: bool = False
+    arguments: Sequence[Entry], key_points: Sequence[Entry], skip_placeholders: bool = False
 ) -> Pairing:
     """Topics count if both tables give them; a stance counts if both rows give one."""
     by_topic = all(any(entry.topic for entry in table) for table in (arguments, key_points))
@@ -112,7 +150,10 @@ def pair_up(
 
 
 def pair_some(
-    arguments: list[Entry], key_points: list[Entry], by_topic: bool, skip_placeholders: bool = False
+    arguments: Sequence[Entry],
+    key_points: Sequence[Entry],
+    by_topic: bool,
+    skip_placeholders: bool = False,
 ) -> Pairing:
     """For a part of the arguments, which may have no pairs at all."""
     offers: dict[str, list[int]] = defaultdict(list)
@@ -145,11 +186,11 @@ def pair_some(
     )
 
 
-def _with_text(entries: list[Entry]) -> list[int]:
+def _with_text(entries: Sequence[Entry]) -> list[int]:
     return [index for index, entry in enumerate(entries) if not is_blank(entry.text)]
 
 
-def _first_with_text(entries: list[Entry]) -> Entry:
+def _first_with_text(entries: Sequence[Entry]) -> Entry:
     if not (rows := _with_text(entries)):
         raise KpaError(
             f"Every text is empty, from {entries[0].place} on. Check which column holds the text."
@@ -157,7 +198,7 @@ def _first_with_text(entries: list[Entry]) -> Entry:
     return entries[rows[0]]
 
 
-def _left_out(entries: list[Entry], paired: set[int], reason: str) -> dict[int, str]:
+def _left_out(entries: Sequence[Entry], paired: set[int], reason: str) -> dict[int, str]:
     return {
         index: EMPTY_TEXT if is_blank(entry.text) else reason
         for index, entry in enumerate(entries)

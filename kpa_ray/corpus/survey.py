@@ -1,148 +1,186 @@
-"""A survey's table as answers: to which question, by whom, and in which groups."""
+"""A survey as a study keeps it: every row and column, wave by wave, without contact details."""
 
 import logging
-from collections import Counter
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 
-from kpa_ray.corpus.columns import Columns, find_id_column, names_for, require_column, text_columns
-from kpa_ray.corpus.entries import Entry, IsTopic, table_entries
-from kpa_ray.corpus.filters import passing, value_key
-from kpa_ray.corpus.pairing import EMPTY_TEXT, PLACEHOLDER
-from kpa_ray.corpus.text.contacts import is_contact
-from kpa_ray.corpus.text.normal_form import is_blank, normalise, tidy
-from kpa_ray.corpus.text.sentences import is_placeholder
-from kpa_ray.errors import KpaError, counted, quoted
+from kpa_ray.corpus.columns import (
+    Columns,
+    find_column,
+    find_id_column,
+    require_column,
+    text_columns,
+)
+from kpa_ray.corpus.entries import Layout, shared_column
+from kpa_ray.corpus.filters import value_key
+from kpa_ray.corpus.text.contacts import is_contact, mask
+from kpa_ray.errors import KpaError, listed, quoted
+from kpa_ray.io.headers import column_key
+from kpa_ray.io.rows import Nested, Row
 from kpa_ray.io.tables import Table
 
 logger = logging.getLogger(__name__)
 
-NO_GROUP = "(blank)"
-_MOST_GROUPS = 100
+# A weight such as 1.2345678901 has the digits of a phone number.
+_FRACTION = re.compile(r"-?\d{1,2}\.\d+")
 
 
 @dataclass(frozen=True)
-class Answer:
-    entry: Entry
-    # What is counted: answers with the same unit count as one.
-    unit: str
-    # Its group in each of the columns that are compared.
-    groups: tuple[str, ...]
+class Roles:
+    """Which columns hold what, by position. It is settled once, when the first wave is read."""
+
+    questions: list[int]
+    # The first of these gives the ids, unless it names the respondents and so repeats itself.
+    ids: list[int]
+    topic_at: int | None
+    stance_at: int | None
+    # For answers that have no topic column.
+    topic: str
 
 
 @dataclass(frozen=True)
 class Survey:
-    source: str
-    rows: int
-    rows_filtered_out: int
-    where: Sequence[str]
-    by: list[str]
-    respondent: str | None
-    answers: list[Answer]
-    # Blanks and placeholders, with the reason.
-    skipped: list[tuple[Entry, str]]
+    """A wave is one file's rows. All waves have the same columns."""
 
-
-@dataclass(frozen=True)
-class Selection:
-    """The columns of a survey, besides those that `Columns` names, and its rows."""
-
-    questions: Sequence[str] = ()
-    where: Sequence[str] = ()
-    by: Sequence[str] = ()
-    respondent: str | None = None
+    roles: Roles
+    waves: list[Table]
 
 
 def read_survey(
     table: Table,
     columns: Columns,
     topic: str | None,
-    selection: Selection,
-    is_topic: IsTopic,
+    questions: Sequence[str],
+    others: Sequence[str],
 ) -> Survey:
-    passes = passing(table, selection.where)
-    rows = list(compress(table.rows, passes))
-    by = list(dict.fromkeys(require_column(table, [n], "Correct --by.") for n in selection.by))
-    groups = [_groups([row.cells[at] for row in rows], table.header[at]) for at in by]
-    units = [f"row {row.number}" for row in rows]
-    if selection.respondent:
-        at = require_column(table, [selection.respondent], "Correct --respondent.")
-        people = (value_key(row.cells[at]) for row in rows)
-        units = [f"is {who}" if who else unit for who, unit in zip(people, units, strict=True)]
-        if at == find_id_column(table, "arg_id", columns) and len(set(units)) < len(units):
-            columns = replace(columns, arg_id=None, ignore=[*columns.ignore, table.header[at]])
-    columns = _without_contacts_as_ids(table, columns)
-
-    answers, skipped = [], []
-    questions = _questions(table, columns, selection)
-    wordings = Counter(normalise(table.question(column)) for column in questions)
-    for column in questions:
-        question = table.question(column)
-        if wordings[normalise(question)] > 1:
-            question += f" ({table.header[column]})"
-        named = replace(columns, argument=table.header[column])
-        is_alone = len(questions) == 1
-        entries = table_entries(
-            table, "argument", named, topic, passes, is_topic if is_alone else None
-        )
-        for row, entry in enumerate(entries):
-            if not is_alone:
-                within = f" ({entry.topic})" if entry.topic else ""
-                entry = replace(entry, topic=tidy(question) + within)
-            if is_placeholder(entry.text):
-                skipped.append((entry, EMPTY_TEXT if is_blank(entry.text) else PLACEHOLDER))
-            else:
-                answers.append(Answer(entry, units[row], tuple(each[row] for each in groups)))
-    if not answers:
-        raise KpaError(
-            f'{table.source} has no answers: each text is blank, or a placeholder such as "n/a". '
-            "Check which column holds the text, and name it with --argument-column."
-        )
-    return Survey(
-        table.source,
-        len(table.rows),
-        len(table.rows) - len(rows),
-        selection.where,
-        [table.question(at) for at in by],
-        selection.respondent,
-        answers,
-        skipped,
-    )
-
-
-def _without_contacts_as_ids(table: Table, columns: Columns) -> Columns:
-    """Mere digits are more often a survey tool's own id than a phone number."""
-    at = find_id_column(table, "arg_id", columns)
-    if at is None:
-        return columns
-    ids = (row.cells[at].strip() for row in table.rows)
-    if not any(is_contact(each) and not each.isdecimal() for each in ids):
-        return columns
-    name = table.header[at]
-    logger.warning("%s holds contact details, so the rows are numbered instead.", quoted(name))
-    others = [*columns.ignore, name, *names_for("arg_id", Columns())]
-    return replace(columns, arg_id=None, ignore=others)
-
-
-def _questions(table: Table, columns: Columns, selection: Selection) -> list[int]:
-    if selection.questions:
-        remedy = "Correct --argument-column."
-        found = [require_column(table, [name], remedy) for name in selection.questions]
+    """Without `questions`, the text columns are found among those that are not in `others`."""
+    if questions:
+        texts = _named(table, questions)
     else:
-        spoken_for = [*columns.ignore, *selection.by, selection.respondent or ""]
-        found = text_columns(table, "argument", replace(columns, ignore=spoken_for), several=True)
+        rest = replace(columns, ignore=[*columns.ignore, *others])
+        texts = text_columns(table, "argument", rest, several=True)
+    layout = Layout.of(table, "argument", replace(columns, argument=table.header[texts[0]]), topic)
+    ids = [layout.id_at]
+    if layout.id_at is not None and repeats(table.rows, layout.id_at):
+        rest = Columns(ignore=[*columns.ignore, table.header[layout.id_at]])
+        ids.append(find_id_column(table, "arg_id", rest))
+    topic_at = shared_column(table, "topic", columns)
+    roles = Roles(texts, _usable(table, ids), topic_at, layout.stance_at, mask(layout.topic))
+    return Survey(roles, [_without_contacts(table, roles, wave=1)])
+
+
+def add_wave(survey: Survey, table: Table, columns: Columns, questions: Sequence[str]) -> Survey:
+    """The new table's columns may have another order, and be more or fewer."""
+    first, roles = survey.waves[0], survey.roles
+    homes = _find_roles(survey, table, columns, questions)
+    taken = {*homes, *roles.questions, *roles.ids, roles.topic_at, roles.stance_at}
+    header, wordings = list(first.header), list(map(first.question, range(len(first.header))))
+    for at, name in enumerate(map(mask, table.header)):
+        if at not in homes.values():
+            same = (n for n, own in enumerate(header) if column_key(own) == column_key(name))
+            home = next((n for n in same if n not in taken), len(header))
+            if home == len(header):
+                header.append(name)
+                wordings.append(table.question(at))
+            homes[home] = at
+            taken.add(home)
+    if new := header[len(first.header) :]:
+        logger.warning(
+            "%s has columns that the study had not: %s. They are kept for --by and --where, and "
+            "not read as answers.",
+            *(table.source, listed(map(quoted, new))),
+        )
+
+    rows, before = [], sum(len(wave.rows) for wave in survey.waves)
+    for number, row in enumerate(table.rows, before + 1):
+        cells = dict.fromkeys(roles.ids, str(number)) | {n: row.cells[homes[n]] for n in homes}
+        rows.append(Row(row.number, [cells.get(at, "") for at in range(len(header))]))
+    added = Table(table.source, header, rows, table.unit, wordings)
+    added = _without_contacts(added, roles, wave=len(survey.waves) + 1)
+    waves = []
+    for wave in survey.waves:
+        rows = [Row(row.number, [*row.cells, *[""] * len(new)]) for row in wave.rows]
+        waves.append(replace(added, source=wave.source, rows=rows, unit=wave.unit))
+        if _answers(wave, roles) == _answers(added, roles):
+            raise KpaError(
+                f"{table.source} has the very answers of wave {len(waves)}, {wave.source}. Leave "
+                "out --add, or they would count twice."
+            )
+    return Survey(roles, [*waves, added])
+
+
+def repeats(rows: Sequence[Row], column: int) -> bool:
+    values = [value for row in rows if (value := value_key(row.cells[column]))]
+    return len(set(values)) < len(values)
+
+
+def _named(table: Table, names: Sequence[str]) -> list[int]:
+    found = (require_column(table, [name], "Correct --argument-column.") for name in names)
     return list(dict.fromkeys(found))
 
 
-def _groups(cells: Sequence[str], column: str) -> list[str]:
-    """Each cell's group, under its commonest spelling."""
-    names: dict[str, str] = {}
-    for cell, _ in Counter(cells).most_common():
-        names.setdefault(value_key(cell), tidy(cell) or NO_GROUP)
-    if len(names) > _MOST_GROUPS:
+def _answers(wave: Table, roles: Roles) -> list[list[str]]:
+    return sorted([row.cells[at] for at in roles.questions] for row in wave.rows)
+
+
+def _find_roles(
+    survey: Survey, table: Table, columns: Columns, questions: Sequence[str]
+) -> dict[int, int]:
+    """From the survey's columns of answers, ids, topics and stances to those of a new table."""
+    first, roles = survey.waves[0], survey.roles
+
+    def same(at: int) -> int | None:
+        return find_column(table, [first.question(at), first.header[at]], columns.ignore)
+
+    texts: Sequence[int | None] = _named(table, questions) or list(map(same, roles.questions))
+    if texts == [None]:
+        texts = text_columns(table, "argument", columns)
+    if len(texts) != len(roles.questions) or None in texts:
+        asked = listed(quoted(first.question(at)) for at in roles.questions)
         raise KpaError(
-            f"--by {quoted(column)} would make {counted(len(names), 'group')}, and the limit is "
-            f"{_MOST_GROUPS}. Add a column that puts its values into bands, and compare by that."
+            f"{table.source} needs one column for each question of the study: {asked}. Name them "
+            "in that order with --argument-column. A column may be empty."
         )
-    return [names[value_key(cell)] for cell in cells]
+    homes = dict(zip(roles.questions, texts, strict=True))
+    for at in roles.ids:
+        own = None if columns.arg_id else same(at)
+        found = find_id_column(table, "arg_id", columns) if own is None else own
+        homes[at] = next(iter(_usable(table, [found])), None)
+    for role, home in ("topic", roles.topic_at), ("stance", roles.stance_at):
+        if home is not None and any(row.cells[home].strip() for row in first.rows):
+            own = None if getattr(columns, role) else same(home)
+            homes[home] = shared_column(table, role, columns) if own is None else own
+            if homes[home] is None:
+                raise KpaError(
+                    f"{table.source} has no {role} column, but the study's answers have one, "
+                    f"{quoted(first.header[home])}. Add it, or name it with --{role}-column."
+                )
+    return {home: at for home, at in homes.items() if at is not None}
+
+
+def _usable(table: Table, ids: Sequence[int | None]) -> list[int]:
+    """Contact details are no ids. Mere digits are more often a survey tool's own id than one."""
+    found = [at for at in ids if at is not None]
+    for count, at in enumerate(found):
+        cells = (row.cells[at].strip() for row in table.rows)
+        if any(is_contact(cell) and not cell.isdecimal() for cell in cells):
+            name = quoted(table.header[at])
+            logger.warning("%s holds contact details, so the rows are numbered instead.", name)
+            return found[:count]
+    return found
+
+
+def _without_contacts(table: Table, roles: Roles, wave: int) -> Table:
+    """Outside the texts, each contact gets a number, so that people can still be told apart."""
+    changes: list[dict[str, str]] = [{} for _ in table.header]
+    for at in {*range(len(table.header))} - {*roles.ids}:
+        is_text, numbers = at in (*roles.questions, roles.topic_at), dict[str, int]()
+        for cell in dict.fromkeys(row.cells[at] for row in table.rows):
+            if (masked := mask(cell)) != cell and (is_text or not _FRACTION.fullmatch(cell)):
+                number = numbers.setdefault(value_key(cell), len(numbers) + 1)
+                masked = masked if is_text else f"{masked} #{wave}.{number}"
+                changes[at][cell] = Nested.of(None, masked) if isinstance(cell, Nested) else masked
+    rows = [Row(n, list(map(dict.get, changes, cells, cells))) for n, cells, _ in table.rows]
+    header, wordings = list(map(mask, table.header)), list(map(mask, table.questions))
+    return Table(table.source, header, rows, table.unit, wordings)

@@ -1,20 +1,11 @@
 """Bounds on what is read into memory. docs/files.md states them."""
 
-from kpa_ray.errors import KpaError, counted
+from kpa_ray.errors import KpaError
 
 CELL_CHARACTERS = 2_000_000
 UNPACKED_BYTES = 500 * 2**20
 CELLS = 50_000_000
 JSON_DEPTH = 100
-PAIRS = 10_000_000
-
-
-def check_pairs(pairs: int) -> None:
-    if pairs > PAIRS:
-        raise KpaError(
-            f"These tables make {counted(pairs, 'pair')}, and at most {PAIRS:,} are held in "
-            "memory. Use `kpa-ray batch`, which streams any number."
-        )
 
 
 def check_unpacked(source: object, size: int) -> None:

@@ -1,41 +1,26 @@
-"""Any matcher, applied to each sentence of an argument."""
+"""Scoring sentence by sentence: a pair's score is that of the argument's best sentence."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from kpa_ray.corpus.pairing import Group
-from kpa_ray.corpus.text.sentences import Span, sentence_spans
-from kpa_ray.matchers.manifest import Manifest
-from kpa_ray.matchers.protocol import Matcher, Scores
+from kpa_ray.corpus.text.sentences import Span, split_sentences
+from kpa_ray.matchers.protocol import Scores
 
 
-@dataclass(frozen=True)
-class BySentence:
-    """A pair's score is that of the argument's best sentence."""
-
-    matcher: Matcher
-
-    def score(self, groups: Sequence[Group]) -> list[Scores]:
-        spans = [list(map(sentence_spans, group.arguments)) for group in groups]
-        split = [
-            replace(
-                g,
-                arguments=[
-                    t[a:b] for t, own in zip(g.arguments, each, strict=True) for a, b in own
-                ],
-            )
-            for g, each in zip(groups, spans, strict=True)
-        ]
-        return list(map(_best, self.matcher.score(split), spans))
-
-    def save(self, folder: Path) -> Manifest:
-        return self.matcher.save(folder)
+def split_group(
+    group: Group, splitter: Callable[[str], dict[Span, str]] = split_sentences
+) -> tuple[Group, list[list[Span]]]:
+    """The group of all the arguments' sentences, and where each argument's stand in it."""
+    split = list(map(splitter, group.arguments))
+    sentences = [sentence for own in split for sentence in own.values()]
+    return replace(group, arguments=sentences), list(map(list, split))
 
 
-def _best(scores: Scores, spans: list[list[Span]]) -> Scores:
+def best_sentences(scores: Scores, spans: list[list[Span]]) -> Scores:
+    """From the scores of a split group to those of its arguments."""
     columns = np.arange(scores.values.shape[1])
     rows = np.empty((len(spans), len(columns)), dtype=int)
     cut = np.empty(rows.shape, dtype=np.uint8)

@@ -1,18 +1,26 @@
 """A model: a matcher with its name, threshold and fingerprint."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from kpa_ray import bundled
+from kpa_ray.corpus.pairing import Group
 from kpa_ray.errors import KpaError, listed, quoted
 from kpa_ray.io.files import StrPath, user_path
 from kpa_ray.matchers.ensemble.ensemble import Ensemble
 from kpa_ray.matchers.folder import load_matcher
-from kpa_ray.matchers.manifest import FILE_NAME, AnyManifest, OverlapManifest, RandomManifest
+from kpa_ray.matchers.manifest import (
+    FILE_NAME,
+    AnyManifest,
+    Manifest,
+    OverlapManifest,
+    RandomManifest,
+)
 from kpa_ray.matchers.manifest_file import is_model_folder, read_manifest
-from kpa_ray.matchers.protocol import Matcher
+from kpa_ray.matchers.protocol import Matcher, Scores
 
 _UNTRAINED: dict[str, AnyManifest] = {
     "overlap": OverlapManifest(kind="overlap"),
@@ -40,13 +48,27 @@ class Model:
     metrics: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
 
+class Deferred:
+    """A matcher that is loaded only once there is something to score."""
+
+    def __init__(self, load: Callable[[], Matcher]) -> None:
+        self.loaded = cache(load)
+
+    def score(self, groups: Sequence[Group]) -> list[Scores]:
+        return self.loaded().score(groups)
+
+    def save(self, folder: Path) -> Manifest:
+        return self.loaded().save(folder)
+
+
 def load(model: StrPath | Model = "default", *, exhaustive: bool = False) -> Model:
     """Load `default`, `fast`, `overlap`, `paper-overlap`, `random`, or a model folder.
 
     With `exhaustive`, a model that has a gate leaves it open, and every member reads every pair.
     """
-    loaded = model if isinstance(model, Model) else _load(model)
-    matcher = loaded.matcher
+    loaded = deferred(model)
+    if isinstance(matcher := loaded.matcher, Deferred):
+        loaded = replace(loaded, matcher=(matcher := matcher.loaded()))
     if exhaustive and isinstance(matcher, Ensemble) and matcher.gated and not matcher.exhaustive:
         opened = replace(matcher, exhaustive=True)
         return replace(
@@ -70,9 +92,12 @@ def exhaustive_fingerprint(fingerprint: str) -> str:
     return f"{fingerprint}-exhaustive"
 
 
-def _load(model: StrPath) -> Model:
+def deferred(model: StrPath | Model) -> Model:
+    """As `load`, but the weights are read only when they are first needed."""
+    if isinstance(model, Model):
+        return model
     folder, manifest = locate(model)
-    matcher = load_matcher(folder, manifest)
+    matcher = Deferred(partial(load_matcher, folder, manifest))
     metrics = (manifest.metrics or {}).get("dev", {})
     return Model(str(model), manifest.fingerprint(), manifest.threshold, matcher, metrics)
 

@@ -96,3 +96,12 @@ class Matcher(Protocol):
 
     def save(self, folder: Path) -> Manifest:
         """Write any weights into `folder`, and return what is needed to load them."""
+
+
+class VectorStore(Protocol):
+    """Where a bi-encoder may keep its work. A text's rows are its vector, then its clauses'."""
+
+    def get(self, text: str) -> tuple[np.ndarray, bool] | None:
+        """The rows, and whether the text was cut."""
+
+    def put(self, text: str, rows: np.ndarray, is_cut: bool) -> None: ...

@@ -5,9 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
 
+import numpy as np
+import pandas as pd
+
 from kpa_ray.corpus.pairing import Group, Pairing
 from kpa_ray.errors import counted, listed, quoted
-from kpa_ray.matchers.by_sentence import BySentence
+from kpa_ray.matchers.by_sentence import best_sentences, split_group
 from kpa_ray.matchers.protocol import Matcher, Scores
 
 logger = logging.getLogger(__name__)
@@ -26,7 +29,6 @@ def score_pairing(
     sentences: bool = False,
 ) -> list[Scores]:
     """Score every block, a chunk at a time so that memory stays bounded, and each text once."""
-    matcher = BySentence(matcher) if sentences else matcher
     groups, rows = [], []
     for group in pairing.groups():
         distinct: dict[str, int] = {}
@@ -39,12 +41,41 @@ def score_pairing(
         if on_progress:
             on_progress(done, total)
         owners, pieces = zip(*chunk, strict=True)
-        for owner, scores in zip(owners, matcher.score(pieces), strict=True):
+        for owner, scores in zip(owners, _score(matcher, pieces, sentences), strict=True):
             parts[owner].append(scores)
         done += sum(map(_size, pieces))
     if on_progress:
         on_progress(total, total)
     return [Scores.stack(part).take(own) for part, own in zip(parts, rows, strict=True)]
+
+
+def _score(matcher: Matcher, groups: Sequence[Group], sentences: bool) -> list[Scores]:
+    if not sentences:
+        return matcher.score(groups)
+    split, spans = zip(*map(split_group, groups), strict=True)
+    return list(map(best_sentences, matcher.score(split), spans))
+
+
+def scored_pairs(pairing: Pairing, scores: Sequence[Scores], members: bool = False) -> pd.DataFrame:
+    """A row per pair, in input order: `argument` and `key_point`, as positions, and `score`.
+
+    `start` and `end` are those of the best sentence, if the arguments were split.
+    """
+    frames = []
+    for block, result in zip(pairing.blocks, scores, strict=True):
+        columns: dict[str, np.ndarray] = {
+            "argument": np.repeat(block.arguments, len(block.key_points)),
+            "key_point": np.tile(block.key_points, len(block.arguments)),
+            "score": result.values.ravel(),
+        }
+        if result.sentences is not None:
+            columns["start"], columns["end"] = result.sentences.reshape(-1, 2).T
+        for name, values in result.members.items() if members else ():
+            columns[f"{name.replace('-', '_')}_score"] = values.ravel()
+        frames.append(pd.DataFrame(columns))
+    if not frames:
+        return pd.DataFrame(columns=["argument", "key_point", "score", "start", "end"], dtype=int)
+    return pd.concat(frames).sort_values(["argument", "key_point"], ignore_index=True)
 
 
 def cut_positions(pairing: Pairing, scores: Sequence[Scores]) -> tuple[set[int], set[int]]:

@@ -53,7 +53,11 @@ def new_app(
         bearer = Depends(HTTPBearer(auto_error=False))
         return {"responses": documented("unauthorized", *codes), "dependencies": [bearer]}
 
-    async def answer(task: MatchTask | ScoreTask) -> dict[str, Any]:
+    async def answer(kind: type[MatchTask | ScoreTask], request: Any) -> dict[str, Any]:
+        if not request.sentences:
+            task = kind(request, limits)
+        else:
+            task = await asyncio.to_thread(kind, request, limits)
         model, scores = await dispatcher.score(task.groups)
         if task.pairs < _MANY_PAIRS:
             return task.answer(model, scores)
@@ -63,16 +67,17 @@ def new_app(
     match_route, score_route = SCORING_ROUTES
     unrelated = "unauthorized", "not_found", "method_not_allowed"
     scoring = keyed(*(code for code in STATUSES if code not in unrelated))
+    scoring["response_model_exclude_unset"] = True  # the fields that come only on request
 
     @app.post(match_route, response_model=schemas.MatchAnswer, **scoring)
     async def match(request: match_request) -> Any:  # type: ignore[valid-type]
         """Score each argument against all the key points, which compete for it."""
-        return await answer(MatchTask(request, limits))
+        return await answer(MatchTask, request)
 
     @app.post(score_route, response_model=schemas.ScoreAnswer, **scoring)
     async def score(request: score_request) -> Any:  # type: ignore[valid-type]
         """Score each pair as if its key point were the only one offered."""
-        return await answer(ScoreTask(request))
+        return await answer(ScoreTask, request)
 
     @app.get("/health", responses=documented("unavailable"))
     async def health() -> schemas.Health:
@@ -105,7 +110,7 @@ def new_app(
 
 async def _invalid(request: Request, error: RequestValidationError) -> Response:
     first = error.errors()[0]
-    place = first["loc"][1:]
+    place = [step for step in first["loc"][1:] if step not in schemas.FORM_TAGS]
     if first["type"] == "json_invalid":
         reason = first["ctx"]["error"]
         message = f"The body is not JSON: {reason} (character {place[0]})."

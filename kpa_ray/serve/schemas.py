@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag, create_model
 
 from kpa_ray.serve.settings import Limits
 
@@ -16,6 +16,10 @@ _PAIRS_EXAMPLE: dict[str, Any] = {
     "topic": EXAMPLE["topic"],
     "pairs": [{"argument": EXAMPLE["arguments"][0], "key_point": EXAMPLE["key_points"][0]}],
 }
+# Pydantic puts these into the place of an error, though they are no fields.
+FORM_TAGS = "<text>", "<object>"
+_SENTENCES = "Read as `summarize` does: sentence by sentence, and without placeholders like n/a."
+_DESCRIPTION = "Is read together with the key point."
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
@@ -23,18 +27,25 @@ class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
+class DescribedKeyPoint(_Strict):
+    key_point: str
+    description: str | None = Field(None, description=_DESCRIPTION)
+
+
 class MatchRequest(_Strict):
     model_config = ConfigDict(json_schema_extra={"examples": [EXAMPLE]})
 
     topic: str | None = Field(None, description="The debate's topic, or the survey question.")
     arguments: list[str]
-    key_points: list[str]
+    key_points: list[str | DescribedKeyPoint]
+    sentences: bool = Field(False, description=_SENTENCES)
     members: bool = Field(False, description="Also give each ensemble member's own scores.")
 
 
 class Pair(_Strict):
     argument: str
     key_point: str
+    description: str | None = Field(None, description=_DESCRIPTION)
     topic: str | None = Field(None, description="In place of the request's topic.")
 
 
@@ -43,6 +54,7 @@ class ScoreRequest(_Strict):
 
     topic: str | None = Field(None, description="For the pairs that have none of their own.")
     pairs: list[Pair]
+    sentences: bool = Field(False, description=_SENTENCES)
     members: bool = Field(False, description="Also give each ensemble member's own score.")
 
 
@@ -57,13 +69,18 @@ def limited(limits: Limits) -> tuple[type[MatchRequest], type[ScoreRequest]]:
         fields: Any = {name: (kind, base.model_fields[name]) for name, kind in types.items()}
         return create_model(base.__name__, __base__=base, **fields)
 
-    pair = narrowed(Pair, argument=text, key_point=text, topic=text | None)
+    pair = narrowed(Pair, argument=text, key_point=text, description=text | None, topic=text | None)
+    described = narrowed(DescribedKeyPoint, key_point=text, description=text | None)
+    key_point: Any = Annotated[
+        Annotated[text, Tag(FORM_TAGS[0])] | Annotated[described, Tag(FORM_TAGS[1])],
+        Discriminator(lambda value: FORM_TAGS[isinstance(value, dict)]),
+    ]
     return (
         narrowed(
             MatchRequest,
             topic=text | None,
             arguments=some(text, limits.arguments),
-            key_points=some(text, limits.key_points),
+            key_points=some(key_point, limits.key_points),
         ),
         narrowed(ScoreRequest, topic=text | None, pairs=some(pair, limits.pairs)),
     )
@@ -92,12 +109,18 @@ class ArgumentResult(BaseModel):
     cut: bool = Field(description="Whether the model read only the start of the argument.")
     skipped: str | None = Field(description=_SKIPPED)
     members: dict[str, list[Probability | None]] | None = Field(description=_MEMBERS)
+    sentences: list[str] = Field([], description="On request, the argument's sentences.")
+    best_sentences: list[int | None] = Field(
+        [], description="On request, for each key point, the index of the one that gave its score."
+    )
 
 
 class MatchAnswer(ModelInfo):
     results: list[ArgumentResult] = Field(description="One for each argument, in order.")
     cut_key_points: list[int] = Field(description="Those of which only the start was read.")
-    skipped_key_points: list[int] = Field(description="The empty ones, whose scores are 0.")
+    skipped_key_points: list[int] = Field(
+        description="Those whose scores are 0: empty ones, and with `sentences` a catch-all."
+    )
 
 
 class PairResult(BaseModel):
@@ -106,6 +129,7 @@ class PairResult(BaseModel):
     cut: bool = Field(description="Whether the model read only the start of either text.")
     skipped: str | None = Field(description=_SKIPPED)
     members: dict[str, Probability | None] | None = Field(description=_MEMBERS)
+    sentence: str | None = Field(None, description="On request, the one that gave the score.")
 
 
 class ScoreAnswer(ModelInfo):

@@ -1,30 +1,45 @@
 """Each key point's share by group, and whether a group differs from the rest beyond chance."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.stats import hypergeom
 
-from kpa_ray.corpus.survey import NO_GROUP
-from kpa_ray.study.prevalence import Topic
+from kpa_ray.corpus.codebook import KeyPoint
+from kpa_ray.corpus.selection import NO_GROUP
 
 LEAST_GROUP = 30
 LEVEL = 0.05
 
 _COLUMNS = [
     *("topic", "by", "group", "key_point_id", "key_point", "family"),
-    *("count", "base", "rest_count", "rest_base", "test"),
+    *("count", "base", "share", "base_name", "rest_count", "rest_base", "test"),
 ]
 
 
-def compare(topics: Sequence[Topic], by: Sequence[str]) -> pd.DataFrame:
-    """Fisher's exact test of each group against the rest, with Holm's correction over all."""
-    rows = [row for topic in topics for at, name in enumerate(by) for row in _rows(topic, at, name)]
-    table = pd.DataFrame(rows, columns=_COLUMNS)
-    count, base, rest_count, rest_base = (table[name].to_numpy(int) for name in _COLUMNS[-5:-1])
+def compare(
+    by_group: Sequence[tuple[str, pd.DataFrame]],
+    figures: pd.DataFrame,
+    key_points: Sequence[KeyPoint],
+) -> pd.DataFrame:
+    """Fisher's exact test of each group against the rest, with Holm's correction over all.
+
+    `by_group` has each column's title with the counts of its groups.
+    """
+    rows = [
+        row
+        for column, (title, counts) in enumerate(by_group)
+        for row in _rows(column, title, counts, figures, key_points)
+    ]
+    table = pd.DataFrame(
+        [row[1:] for row in sorted(rows, key=lambda row: row[0])], columns=_COLUMNS
+    )
+    count, base, rest_count, rest_base = (
+        table[["count", "base", "rest_count", "rest_base"]].to_numpy(int).T
+    )
     is_small = base < LEAST_GROUP
     is_tested = ~is_small & (rest_base >= LEAST_GROUP)
     chance = hypergeom(base + rest_base, count + rest_count, base)
@@ -35,26 +50,32 @@ def compare(topics: Sequence[Topic], by: Sequence[str]) -> pd.DataFrame:
     direction = np.where(count * rest_base > rest_count * base, "higher", "lower")
     table["difference"] = np.where(table["p_value"] < LEVEL, direction, "")
     table["too_small"] = is_small
-    table.insert(_COLUMNS.index("base") + 1, "share", count / base)
+    table["base_name"] = table.pop("base_name")
     return table.drop(columns=["rest_count", "rest_base", "test"])
 
 
-def _rows(topic: Topic, column: int, name: str) -> Iterator[tuple]:
-    def sizes(answers: Iterable[int]) -> Counter[str]:
-        units = {(topic.answers[at].groups[column], topic.answers[at].unit) for at in answers}
-        return Counter(group for group, _ in units)
-
-    bases = sizes(range(len(topic.answers)))
-    for position in topic.ranked():
-        entry = topic.key_points[position].entry
-        for family in (True, False) if position in topic.parents else (False,):
-            counts = sizes(topic.members(position, family))
-            for group in sorted(bases, key=_natural):
-                own = counts[group], bases[group]
-                rest = counts.total() - own[0], bases.total() - own[1]
+def _rows(
+    column: int,
+    title: str,
+    counts: pd.DataFrame,
+    figures: pd.DataFrame,
+    key_points: Sequence[KeyPoint],
+) -> Iterator[tuple]:
+    """Each begins with the number of its topic. A parent is compared with its family and alone."""
+    groups = defaultdict(list)
+    for row in sorted(counts.to_dict("records"), key=lambda row: _natural(row["group"])):
+        groups[row["key_point"]].append(row)
+    for at, topic, is_parent in figures[["topic", "is_parent"]].itertuples():
+        point, rows = key_points[at], groups[at]
+        for prefix in ("family_", "") if is_parent else ("",):
+            total, bases = (sum(row[name] for row in rows) for name in (f"{prefix}count", "base"))
+            for row in rows:
+                count, base, share = row[f"{prefix}count"], row["base"], row[f"{prefix}share"]
                 # Of two groups, each one's test is the other's too.
-                test = repr((topic.name, column, position, family, len(bases) > 2 and group))
-                yield topic.name, name, group, entry.id, entry.text, family, *own, *rest, test
+                test = repr((column, at, prefix, len(rows) > 2 and row["group"]))
+                names = point.topic, title, row["group"], point.id, point.text, bool(prefix)
+                own = count, base, share, row["base_name"]
+                yield topic, *names, *own, total - count, bases - base, test
 
 
 def _holm(p_values: pd.Series) -> pd.Series:

@@ -73,7 +73,7 @@ def tune(
     # These take seconds to import, and a bad search should be refused before that.
     from kpa_ray.runtime import capacity, cluster
     from kpa_ray.tune import sizing
-    from kpa_ray.tune.folder import BEST, STUDY, WORK, SearchFolder, SearchRecord
+    from kpa_ray.tune.folder import BEST, OPTUNA_DB, WORK, SearchFolder, SearchRecord
 
     capacity.check_request(workers, gpus_per_worker, address, wait_minutes)
     with ExitStack() as stack:
@@ -109,14 +109,14 @@ def tune(
         from kpa_ray.train.supervisor import new_queue
         from kpa_ray.tune.optuna_study import OptunaStudy, quiet_optuna
         from kpa_ray.tune.results import publish
-        from kpa_ray.tune.trial import Shared
+        from kpa_ray.tune.trial import TrialContext
         from kpa_ray.tune.tuner import Budget, Listeners, run_trials
 
         stack.enter_context(quiet_optuna())
         stack.enter_context(cluster.connect(address))
         total = search.fixed_points()[1]
         left = total - (
-            count_ended(OptunaStudy(folder.path / STUDY, search).trials()) if earlier else 0
+            count_ended(OptunaStudy(folder.path / OPTUNA_DB, search).trials()) if earlier else 0
         )
         sized, parallel = sizing.size_trials(workers, gpus_per_worker, parallel, left)
         placement = Placement(sized, folder.stored / WORK, wait_minutes)
@@ -127,7 +127,7 @@ def tune(
         # Only now that nothing is left to refuse is earlier work touched.
         (folder.write_record if earlier else folder.create)(record)
         budget = budget or seconds_of(search.time_budget, "time_budget")
-        study = OptunaStudy(folder.path / STUDY, search)
+        study = OptunaStudy(folder.path / OPTUNA_DB, search)
         study.queue_trials()
         publish(folder, study)
         if left > 0:
@@ -135,7 +135,7 @@ def tune(
             stack.callback(events.shutdown, force=True)
             run_trials(
                 study,
-                Shared(search.recipe, *splits, *origin, placement, folder.work, events),
+                TrialContext(search.recipe, *splits, *origin, placement, folder.work, events),
                 Budget(total, parallel, budget and began + budget),
                 Listeners(lambda: publish(folder, study), on_progress, on_event),
             )

@@ -18,11 +18,11 @@ from kpa_ray.tune.search import Search
 
 FORMAT_VERSION: Final = 1
 
-RECORD, STUDY, BEST, WORK = "search.json", "study.db", "best", ".work"
+RECORD, OPTUNA_DB, BEST, WORK = "search.json", "study.db", "best", ".work"
 RECIPE, TRIALS, REPORT = "recipe.yaml", "trials.csv", "report.html"
-_RESULTS = (RECORD, RECIPE, TRIALS, REPORT, STUDY, BEST)
+_RESULTS = (RECORD, RECIPE, TRIALS, REPORT, OPTUNA_DB, BEST)
 _MODEL = "model-"
-_OWN = {*_RESULTS, WORK, f"{STUDY}-journal"}
+_OWN = {*_RESULTS, WORK, f"{OPTUNA_DB}-journal"}
 
 
 class SearchRecord(BaseModel):
@@ -115,7 +115,7 @@ class SearchFolder:
         (self.stored / RECORD).upload(self.path / RECORD)
         if best is not None and is_new:
             (self.stored / WORK / model_name(best)).upload(self.path / BEST)
-        for name in (RECIPE, TRIALS, REPORT, STUDY):
+        for name in (RECIPE, TRIALS, REPORT, OPTUNA_DB):
             if (self.path / name).exists():
                 (self.stored / name).upload(self.path / name)
         if is_new:

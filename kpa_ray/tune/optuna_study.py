@@ -45,7 +45,7 @@ class OptunaStudy:
                 storage=self.storage, study_name=NAME, direction="maximize", load_if_exists=True
             )
         except (SQLAlchemyError, RuntimeError) as error:
-            raise KpaError(f"Cannot open the study {path}: {first_line(error)}") from error
+            raise KpaError(f"Cannot open the Optuna study {path}: {first_line(error)}") from error
 
     def queue_trials(self) -> None:
         """Line up the trials that were interrupted, then the fixed ones."""

@@ -67,7 +67,7 @@ def shown(value: object) -> str:
 
 
 @dataclass
-class Running:
+class TrialTracker:
     """Tracks a running trial's steps, speed and best epoch from its training events."""
 
     began: float = field(default_factory=time.monotonic)
@@ -107,7 +107,11 @@ class Running:
 
 
 def seconds_left(
-    search: Search, trials: Sequence[Trial], running: dict[int, Running], total: int, parallel: int
+    search: Search,
+    trials: Sequence[Trial],
+    running: dict[int, TrialTracker],
+    total: int,
+    parallel: int,
 ) -> float | None:
     """Estimate the search's remaining time, taking a trial's time as proportional to its epochs."""
 

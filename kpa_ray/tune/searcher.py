@@ -8,7 +8,7 @@ import optuna
 from ray.tune.search.optuna import OptunaSearch
 
 from kpa_ray.tune.optuna_study import NAME, OptunaStudy, Outcome, note_outcome
-from kpa_ray.tune.progress import Running
+from kpa_ray.tune.progress import TrialTracker
 
 
 class NotSnapshotted:
@@ -23,13 +23,13 @@ class Searcher(NotSnapshotted, OptunaSearch):
 
     def __init__(self, study: OptunaStudy) -> None:
         self._study = study
-        self.running: dict[int, Running] = {}
+        self.running: dict[int, TrialTracker] = {}
         self.changed = True
         self.is_closed = False
         super().__init__(self._draw, "value", "max", storage=study.storage, study_name=NAME)
 
     def _draw(self, trial: optuna.Trial) -> dict[str, Any]:
-        self.running[trial.number], self.changed = Running(), True
+        self.running[trial.number], self.changed = TrialTracker(), True
         return {"number": trial.number, "settings": self._study.draw(trial)}
 
     def suggest(self, trial_id: str) -> dict[str, Any] | str:

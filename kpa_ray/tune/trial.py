@@ -25,7 +25,7 @@ _UNFINISHED = {"value": None, "outcome": None}
 
 
 @dataclass(frozen=True)
-class Shared:
+class TrialContext:
     """What all trials have in common. They run on the driver's node, so they can reach `work`."""
 
     recipe: Recipe
@@ -42,7 +42,7 @@ class Shared:
         return self.work / "stop"
 
 
-def run_trial(config: dict[str, Any], shared: Shared) -> dict[str, Any]:
+def run_trial(config: dict[str, Any], shared: TrialContext) -> dict[str, Any]:
     began, number = time.monotonic(), config["number"]
     try:
         outcome = _train(number, config["settings"], shared)
@@ -63,7 +63,7 @@ def run_trial(config: dict[str, Any], shared: Shared) -> dict[str, Any]:
     return {"value": outcome.value, "outcome": outcome.model_dump_json()}
 
 
-def _train(number: int, settings: space.TrialSettings, shared: Shared) -> Outcome:
+def _train(number: int, settings: space.TrialSettings, shared: TrialContext) -> Outcome:
     recipe = space.apply(shared.recipe, settings)
     jobs = plan_jobs(recipe, shared.train, shared.dev, shared.command, shared.data_name)
     storage = shared.placement.storage / checkpoints_name(number)

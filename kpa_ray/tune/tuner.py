@@ -22,7 +22,7 @@ from kpa_ray.runtime.cluster import environment
 from kpa_ray.tune.optuna_study import OptunaStudy
 from kpa_ray.tune.progress import OnProgress, OnTrialEvent, Progress, count_ended, seconds_left
 from kpa_ray.tune.searcher import NotSnapshotted, Searcher
-from kpa_ray.tune.trial import Shared, run_trial
+from kpa_ray.tune.trial import TrialContext, run_trial
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +49,9 @@ class Listeners:
     on_event: OnTrialEvent | None
 
 
-def run_trials(study: OptunaStudy, shared: Shared, budget: Budget, listeners: Listeners) -> None:
+def run_trials(
+    study: OptunaStudy, shared: TrialContext, budget: Budget, listeners: Listeners
+) -> None:
     """Run trials until the budget is spent. Those cut short stay unfinished in the Optuna study."""
     # A trial only waits for its workers. With a CPU of its own, two would not fit on two cores.
     here = {f"node:{ray.util.get_node_ip_address()}": 0.001}
@@ -97,12 +99,12 @@ class _Watch(NotSnapshotted, tune.Callback):
     """Between two steps of Tune's loop: passes events on, saves results, and keeps the time."""
 
     def __init__(
-        self, study: OptunaStudy, shared: Shared, budget: Budget, listeners: Listeners
+        self, study: OptunaStudy, shared: TrialContext, budget: Budget, listeners: Listeners
     ) -> None:
         self.searcher = Searcher(study)
         # What is to be raised once the trials have stopped.
         self.cause: BaseException | None = None
-        self._study, self._shared, self._limits, self._listeners = study, shared, budget, listeners
+        self._study, self._shared, self._budget, self._listeners = study, shared, budget, listeners
         self._trials = study.trials()
         self._without_room: set[int] = set()
         self._looked_at = self._last_event_at = time.monotonic()
@@ -112,7 +114,7 @@ class _Watch(NotSnapshotted, tune.Callback):
         self.cause = KeyboardInterrupt()
 
     def on_step_end(self, **info: Any) -> None:
-        now, deadline = time.monotonic(), self._limits.deadline
+        now, deadline = time.monotonic(), self._budget.deadline
         if self.searcher.changed or now - self._looked_at >= _POLL_SECONDS:
             self._looked_at = now
             self.look()
@@ -166,7 +168,7 @@ class _Watch(NotSnapshotted, tune.Callback):
                 self._listeners.on_trial_end()
 
     def _progress(self) -> Progress:
-        running, search, budget = self.searcher.running, self._study.search, self._limits
+        running, search, budget = self.searcher.running, self._study.search, self._budget
         trials = [running[t.number].describe(t) if t.number in running else t for t in self._trials]
         left = seconds_left(search, trials, running, budget.total, budget.parallel)
         if left and budget.deadline:

@@ -10,7 +10,7 @@ from kpa_ray.batch import batch
 from kpa_ray.batch.first_pass import first_pass, open_sources
 from kpa_ray.batch.inputs import find_files
 from kpa_ray.batch.parts import PartReader
-from kpa_ray.corpus.entries import read_entries
+from kpa_ray.corpus.pairing import read_entries
 from kpa_ray.runtime.storage import Storage
 
 OFFER = ["Traffic is bad"]

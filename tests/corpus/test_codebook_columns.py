@@ -2,7 +2,7 @@ import openpyxl
 import pytest
 
 from kpa_ray import Columns, KpaError
-from kpa_ray.corpus.entries import read_entries
+from kpa_ray.corpus.pairing import read_entries
 
 
 def key_points(path, **columns):

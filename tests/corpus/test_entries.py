@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from kpa_ray import Columns, KpaError
-from kpa_ray.corpus.entries import read_entries
+from kpa_ray.corpus.pairing import read_entries
 
 
 def arguments(columns=None, topic=None, **table):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import kpa_ray
 from kpa_ray import Columns, KpaError
-from kpa_ray.corpus.entries import read_entries
+from kpa_ray.corpus.pairing import read_entries
 from kpa_ray.io import limits, workbooks
 
 TEXTS = ["The café is too dear, frankly", "We need more buses", "None"]

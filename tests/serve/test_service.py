@@ -19,6 +19,7 @@ import pytest
 
 import kpa_ray
 from kpa_ray.corpus.pairing import Group
+from kpa_ray.corpus.text.contacts import mask
 from tests import commands, network
 from tests.http import Client, error_of, replicas, scores_of
 
@@ -111,6 +112,47 @@ def test_scores_are_those_of_match_alone_or_among_others(client, gated_folder, s
     with ThreadPoolExecutor(LIMITS["queued_requests"]) as clients:
         list(clients.map(check, 5 * cases))
     assert client.metric("batch_requests_sum") > client.metric("batch_requests_count")
+
+
+def test_on_request_it_reads_as_summarize_does(client, model):
+    answers = ["Cars are loud. Ring 512-555-0143, shops suffer", "n/a", "(1) air (2) trade", ""]
+    book = [
+        {"key_point": "Noise", "description": "cars are loud"},
+        {"key_point": "Other"},
+        {"key_point": "Shops lose trade", "description": None},
+    ]
+    summary = kpa_ray.summarize(answers, pd.DataFrame(book), model, topic="Cars", threshold=1e-9)
+    answer = client.match(Group(answers, [*book[:2], book[2]["key_point"]], "Cars"), sentences=True)
+    results = answer["results"]
+    assert len(summary.matches) == 4
+    for row in summary.matches.itertuples():
+        result, column = results[int(row.arg_id) - 1], int(row.key_point_id) - 1
+        assert result["scores"][column] == pytest.approx(row.score, abs=1e-3)
+        assert mask(result["sentences"][result["best_sentences"][column]]) == row.sentence
+    assert [r["skipped"] for r in results] == [None, "only a placeholder", None, "empty text"]
+    assert answer["skipped_key_points"] == [1]
+
+    alone = kpa_ray.summarize(answers[:1], pd.DataFrame(book[:1]), model, threshold=1e-9).matches
+    pairs = [book[0] | {"argument": text} for text in answers[:2]]
+    first, second = client.post("/v1/score", json={"pairs": pairs, "sentences": True}).json()[
+        "results"
+    ]
+    assert first["score"] == pytest.approx(alone["score"].item(), abs=1e-3)
+    assert mask(first["sentence"]) == alone["sentence"].item()
+    assert (second["skipped"], second["sentence"]) == ("only a placeholder", None)
+
+
+@pytest.mark.parametrize(
+    ("body", "field"),
+    [
+        ({"key_points": [{"description": "A"}]}, "key_points[0].key_point"),
+        ({"key_points": ["A", {"key_point": "B", "description": 7}]}, "key_points[1].description"),
+        ({"arguments": ["Yes! " * 3000], "key_points": ["A"] * 200}, "arguments"),
+    ],
+)
+def test_faults_in_such_a_request_name_their_field(client, body, field):
+    response = client.post(json={"arguments": ["A"], "sentences": True} | body)
+    assert (response.status_code, response.json()["error"]["field"]) == (422, field)
 
 
 def test_a_large_request_is_scored_in_chunks_and_answered_in_order(client, model, sample_train):

@@ -12,8 +12,9 @@ FORMULA = "=HYPERLINK(1) terrible traffic"
 
 def everything_in(folder):
     sheets = pd.read_excel(folder / "summary.xlsx", sheet_name=None)
-    texts = [path.read_text("utf-8") for path in folder.iterdir() if path.suffix != ".xlsx"]
-    return "\n".join([*texts, *(sheet.to_csv() for sheet in sheets.values())])
+    tables = [*sheets.values(), *map(pd.read_parquet, folder.rglob("*.parquet"))]
+    texts = [path.read_text("utf-8", "replace") for path in folder.glob("*.*")]
+    return "\n".join([*texts, *(table.to_csv() for table in tables)])
 
 
 def test_the_workbook_and_the_tables_hold_the_same_numbers(summarize, tmp_path):
@@ -105,7 +106,7 @@ def test_without_quotes_no_file_has_an_answer(summarize, tmp_path):
 def test_a_contact_is_masked(contact):
     masked = Masked(f"Use {contact}, please")
     assert masked.text in ("Use [phone], please", "Use [e-mail], please")
-    assert masked.text[slice(*masked.span(6, len(contact) + 12))] == masked.text[4:]
+    assert [masked.original(at) for at in (4, len(masked.text))] == [4, len(contact) + 12]
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ from kpa_ray.corpus.entries import (
     Layout,
     read_texts,
 )
-from kpa_ray.corpus.labels.codes import Codebook, check_codes, codes_in
+from kpa_ray.corpus.labels.codes import CodeIndex, check_codes, codes_in
 from kpa_ray.corpus.labels.pair_tables import LABELS
 from kpa_ray.corpus.labels.reviewed import by_sentence, is_summarys_matches
 from kpa_ray.corpus.labels.split import Pair, Split
@@ -108,7 +108,7 @@ def read_labelled_table(source: TableSource | Table, coding: Coding, columns: Co
     # Without a codebook, a key point is of the topic and stance of the rows that name it.
     find: _FindKeyPoint = key_points.add
     if coding.codebook is not None:
-        codebook = Codebook(coding.codebook, columns)
+        codebook = CodeIndex(coding.codebook, columns)
         key_points.entries, find = codebook.key_points, codebook.find
 
     if label_at is None:

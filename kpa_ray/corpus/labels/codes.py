@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
-from kpa_ray.corpus.columns import Columns, find_column, has_column, names_for, wanted
-from kpa_ray.corpus.entries import Entry, Layout, table_entries
+from kpa_ray.corpus.codebook import read_codebook
+from kpa_ray.corpus.columns import Columns, has_column, names_for, wanted
+from kpa_ray.corpus.entries import Entry
 from kpa_ray.corpus.labels.pair_tables import LABELS
-from kpa_ray.corpus.text.normal_form import WORD, normalise
+from kpa_ray.corpus.text.normal_form import normalise
 from kpa_ray.errors import KpaError, quoted
 from kpa_ray.io.rows import Nested, cell_text, check_flat
 from kpa_ray.io.tables import TableSource, read_table
@@ -15,16 +16,6 @@ from kpa_ray.io.tables import TableSource, read_table
 _SEPARATORS = r"[;|\n]"
 _LIST_ITEM = re.compile(r"""'((?:\\.|[^'\\])*)'|"((?:\\.|[^"\\])*)"|(\d+)""")
 _NO_CODE = {"", "-", "none", "n/a", "na"}
-_CATCH_ALL = re.compile(
-    r"(?:all |any )?others?(?: answers| responses| comments| topics| themes| issues)?"
-    r"(?: (?:please )?specify)?|none of (?:the above|these)|(?:something|anything|everything) else"
-    r"|(?:other )?misc(?:ellaneous)?(?: other)?|un(?:categori[sz]ed|classified)"
-)
-
-
-def is_catch_all(text: str) -> bool:
-    """Whether a code, such as "Other", stands for whatever the rest leave."""
-    return bool(_CATCH_ALL.fullmatch(" ".join(WORD.findall(normalise(text)))))
 
 
 def codes_in(cell: str, separator: str | None, place: str) -> list[str]:
@@ -41,8 +32,8 @@ def codes_in(cell: str, separator: str | None, place: str) -> list[str]:
     return [part.strip() for part in parts if normalise(part) not in _NO_CODE]
 
 
-class Codebook:
-    """Without an id column the ids stay blank: a row's number is not its code."""
+class CodeIndex:
+    """Finds the key point of a codebook that a coder's code stands for."""
 
     def __init__(self, source: TableSource, columns: Columns) -> None:
         named = [columns.key_point] if columns.key_point else []
@@ -52,18 +43,18 @@ class Codebook:
         ids = ["code", *names_for("key_point_id", columns)]
         if not has_column(table.header, named) or has_column(named, ids):
             columns = replace(columns, key_point=None)
-        layout = Layout.of(table, "key_point", columns)
-        columns = replace(columns, key_point=table.header[layout.text_at])
-        self.key_points = table_entries(table, "key_point", columns)
-        if layout.id_at is None:
-            self.key_points = [replace(entry, id="") for entry in self.key_points]
-
-        code_at = find_column(table, ["code"], columns.ignore)
         self._source = table.source
+        self.key_points: list[Entry] = []
         self._positions: dict[str, list[int]] = defaultdict(list)
-        for position, (entry, row) in enumerate(zip(self.key_points, table.rows, strict=True)):
-            code = "" if code_at is None else row.cells[code_at]
-            for name in {*map(normalise, (entry.id, entry.text, entry.description, code))} - {""}:
+        for position, point in enumerate(read_codebook(table, columns)):
+            point = replace(point, id="") if point.is_numbered else point  # a row's is no code
+            self.key_points.append(point)
+            codes = [
+                cell
+                for name, cell in point.notes
+                if has_column([name], ["code"]) and not has_column([name], columns.ignore)
+            ]
+            for name in {*map(normalise, (point.id, point.text, point.description, *codes))} - {""}:
                 self._positions[name].append(position)
 
     def find(self, code: Entry) -> int:

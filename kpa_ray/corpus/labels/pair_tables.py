@@ -2,14 +2,14 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from kpa_ray.corpus.column_names import ALIASES
 from kpa_ray.corpus.columns import Columns, find_column, require_column, wanted
-from kpa_ray.corpus.entries import Entry, read_entries
+from kpa_ray.corpus.entries import Entry
 from kpa_ray.corpus.labels.split import Pair, Split
-from kpa_ray.corpus.pairing import Pairing, pair_up
+from kpa_ray.corpus.pairing import Pairing, pair_up, read_entries
 from kpa_ray.corpus.text.normal_form import normalise
 from kpa_ray.errors import KpaError, counted, quoted
 from kpa_ray.io.tables import TableSource, read_table
@@ -145,7 +145,7 @@ def _read_labels(source: TableSource, finder: PairFinder) -> dict[Pair, bool]:
     return labels
 
 
-def _positions_by_id(entries: list[Entry]) -> dict[str, list[int]]:
+def _positions_by_id(entries: Sequence[Entry]) -> dict[str, list[int]]:
     positions: dict[str, list[int]] = {}
     for index, entry in enumerate(entries):
         positions.setdefault(entry.id, []).append(index)

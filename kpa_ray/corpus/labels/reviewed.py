@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from kpa_ray.corpus.codebook import is_catch_all
 from kpa_ray.corpus.columns import find_column, has_column, require_column
-from kpa_ray.corpus.labels.codes import is_catch_all
 from kpa_ray.errors import KpaError
 from kpa_ray.io.tables import Table
 

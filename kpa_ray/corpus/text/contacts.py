@@ -18,10 +18,11 @@ _CONTACT = re.compile(
     re.VERBOSE,
 )
 _DATE = re.compile(r"\d\d[./-]\d\d[./-]\d{4}(?: \d\d?)?")
+LABEL = re.compile(r"\[(?:e-mail|phone)\]")
 
 
 class Masked:
-    """A text without its contact details, and the way from the old positions to the new."""
+    """A text without its contact details, and the way back from its positions to the old."""
 
     def __init__(self, original: str) -> None:
         self._changes = [
@@ -36,15 +37,13 @@ class Masked:
             done = end
         self.text = "".join([*pieces, original[done:]])
 
-    def span(self, start: int, end: int) -> tuple[int, int]:
-        """A span that reaches into a masked part takes all of its label."""
-        shifts = [0, 0]
-        for first, last, label in self._changes:
-            start = first if first < start < last else start
-            end = last if first < end < last else end
-            growth = len(label) - (last - first)
-            shifts = [shifts[0] + growth * (last <= start), shifts[1] + growth * (last <= end)]
-        return start + shifts[0], end + shifts[1]
+    def original(self, position: int) -> int:
+        """`position` lies outside the labels, or at the edge of one."""
+        for start, end, label in self._changes:
+            if position <= start:
+                break
+            position += end - start - len(label)
+        return position
 
 
 def mask(text: str) -> str:

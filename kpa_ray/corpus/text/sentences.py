@@ -7,6 +7,7 @@ capitals or nothing but, and lists numbered within a line.
 import re
 from collections.abc import Iterator
 
+from kpa_ray.corpus.text.contacts import LABEL, Masked
 from kpa_ray.corpus.text.normal_form import normalise
 
 Span = tuple[int, int]
@@ -49,6 +50,19 @@ def is_placeholder(text: str) -> bool:
         return not any(map(str.isalnum, text))
     words = " ".join(re.findall(r"[^\W_]+", normalise(text)))
     return not words or bool(_PLACEHOLDER.fullmatch(words))
+
+
+def split_sentences(text: str) -> dict[Span, str]:
+    """Each sentence's place in `text`, and what a model reads of it: all but contact details.
+
+    A study holds no contact details, so only in this way does it score as `match` does.
+    """
+    masked = Masked(text)
+    found = {
+        (masked.original(start), masked.original(end)): LABEL.sub("", masked.text[start:end])
+        for start, end in sentence_spans(masked.text)
+    }
+    return {span: words for span, words in found.items() if _LETTER.search(words)} or found
 
 
 def sentence_spans(text: str) -> list[Span]:

@@ -1,10 +1,10 @@
 """The bi-encoder: a vector for each text, and a cosine for each pair."""
 
+import copy
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -15,12 +15,14 @@ from kpa_ray.corpus.text.clauses import clause_spans
 from kpa_ray.corpus.text.normal_form import normalise
 from kpa_ray.matchers.encoders.encoder import Encoder, Logits, Tokens
 from kpa_ray.matchers.memo import Memo
-from kpa_ray.matchers.protocol import Scores, Structure
+from kpa_ray.matchers.protocol import Scores, Structure, VectorStore
 
 # A text that only repeats its topic has nothing left once that is taken out. Without this
 # floor under its squared length, rounding noise would decide its scores.
 LENGTH_FLOOR = 0.01
-_BYTES_FOR_ARGUMENTS = 256 * 2**20
+
+# A text's vector, whether the text was cut, and the vectors of its clauses.
+_Embedded = tuple[Tensor, bool, Tensor]
 
 
 class BiEncoder(Encoder):
@@ -28,7 +30,7 @@ class BiEncoder(Encoder):
 
     kind = "bi-encoder"
     classifier = False
-    _keeps_arguments = False
+    _store: VectorStore | None = None
 
     def forward(self, groups: Sequence[Group]) -> list[Logits]:
         positions: dict[str, int] = {}
@@ -75,33 +77,39 @@ class BiEncoder(Encoder):
     def _longest_inputs(self, group: Group) -> list[Tokens]:
         return self._tokenise([normalise(text) for text in group.arguments])
 
-    @contextmanager
-    def keeping_arguments(self) -> Iterator[None]:
-        """For a job that goes over its arguments twice. They are forgotten afterwards."""
-        before = self._memo, self._keeps_arguments
-        self._memo, self._keeps_arguments = Memo(_BYTES_FOR_ARGUMENTS), True
-        try:
-            yield
-        finally:
-            self._memo, self._keeps_arguments = before
+    def with_store(self, store: VectorStore) -> Self:
+        """The same encoder, which now embeds only the texts that `store` lacks, and adds them."""
+        twin = copy.copy(self)
+        twin._store = store
+        return twin
 
     @cached_property
-    def _memo(self) -> Memo[tuple[Tensor, bool, Tensor]]:
+    def _memo(self) -> Memo[_Embedded]:
         return Memo()
 
     def _recall_or_embed(
         self, texts: list[str], arguments: set[int]
     ) -> tuple[Tensor, np.ndarray, dict[int, Tensor]]:
-        found = {at: known for at, text in enumerate(texts) if (known := self._memo.get(text))}
-        if new := [index for index in range(len(texts)) if index not in found]:
+        found: dict[int, _Embedded] = {}
+        for at, text in enumerate(texts):
+            if self._store and (stored := self._store.get(text)):
+                rows = torch.from_numpy(stored[0]).to(self.network.device)
+                found[at] = rows[0], stored[1], rows[1:]
+        unstored = [at for at in range(len(texts)) if at not in found]
+        found |= {at: known for at in unstored if (known := self._memo.get(texts[at]))}
+        if new := [at for at in unstored if at not in found]:
             vectors, cut, clauses = self._embed([texts[index] for index in new])
             for at, index in enumerate(new):
                 found[index] = vectors[at].clone(), bool(cut[at]), clauses[at]
-                if self._keeps_arguments or index not in arguments:
+                if index not in arguments:
                     size = 1000 + len(texts[index]) + vectors[at].nbytes + clauses[at].nbytes
                     self._memo.put(texts[index], found[index], size)
-        rows, cuts, parts = zip(*(found[index] for index in range(len(texts))), strict=True)
-        return torch.stack(rows), np.array(cuts), dict(enumerate(parts))
+        if self._store:
+            for at in unstored:
+                vector, is_cut, parts = found[at]
+                self._store.put(texts[at], torch.vstack([vector, parts]).cpu().numpy(), is_cut)
+        wholes, cuts, all_parts = zip(*(found[index] for index in range(len(texts))), strict=True)
+        return torch.stack(wholes), np.array(cuts), dict(enumerate(all_parts))
 
     def _embed(self, texts: list[str]) -> tuple[Tensor, np.ndarray, dict[int, Tensor]]:
         """Each text's vector, whether it was cut, and the vectors of its clauses."""

@@ -1,35 +1,34 @@
 """How a summary was made, in words for its readers."""
 
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 
 from kpa_ray.corpus.pairing import EMPTY_TEXT, PLACEHOLDER
-from kpa_ray.corpus.survey import Survey
 from kpa_ray.corpus.text.contacts import mask
 from kpa_ray.errors import counted
-from kpa_ray.matchers.model import Model
 from kpa_ray.study.compare import LEAST_GROUP, LEVEL
-from kpa_ray.study.prevalence import Topic
+from kpa_ray.study.model_record import ModelRecord
+from kpa_ray.study.results import Results
+from kpa_ray.study.store import Study, file_name
 
 
-def describe(
-    survey: Survey,
-    topics: Sequence[Topic],
-    model: Model,
-    threshold: float,
-    discovered: int,
-    cut: int,
-) -> dict[str, str]:
-    """By heading. `model` still has its own threshold."""
-    answers = sum(len(topic.answers) for topic in topics)
-    unmatched = sum(len(topic.unmatched) for topic in topics)
-    skipped = Counter(reason for _, reason in survey.skipped)
-    given = sum(len(topic.key_points) for topic in topics) - discovered
-    unit = f"person (column {survey.respondent})" if survey.respondent else "answer"
+def describe(study: Study, results: Results) -> dict[str, str]:
+    """By heading."""
+    options, selected, waves = study.options, results.selected, study.survey.waves
+    model, selection, discovered = options.model, options.selection, options.discovered
+    threshold = options.threshold or model.threshold
+    answers, unmatched, cut = len(results.answers), len(results.unmatched), results.cut
+    skipped = Counter(reason for _, reason in selected.skipped)
+    given = len(results.key_points) - discovered
+    unit = f"person (column {selection.respondent})" if selection.respondent else "answer"
+    inputs = [f"{file_name(wave.source)}, {counted(len(wave.rows), 'row')}." for wave in waves]
+    if len(waves) > 1:
+        inputs = [f"Wave {number}: {each}" for number, each in enumerate(inputs, 1)]
+        inputs.append("The bars cover all waves, and a person counts anew in each.")
+    left_out = counted(selected.rows_filtered_out, "row")
     method = {
-        "Input": f"{Path(survey.source).name}, {counted(survey.rows, 'row')}.",
-        "Filter": f"{', '.join(survey.where)} left out {counted(survey.rows_filtered_out, 'row')}.",
+        "Input": " ".join(inputs),
+        "Filter": f"{', '.join(selection.where)} left out {left_out}.",
         "Answers": f"{answers:,}: {answers - unmatched:,} matched, {unmatched:,} did not."
         + (f" {cut:,} had a sentence too long to be read in full." if cut else ""),
         "Not counted": f"{counted(skipped[EMPTY_TEXT], 'blank')} and "
@@ -53,11 +52,11 @@ def describe(
         f"than {LEAST_GROUP} are too small to judge, and are not tested.",
         "Privacy": "E-mail addresses and phone numbers are masked. Names and addresses are not.",
     }
-    unused = {"Filter": not survey.where, "Groups": not survey.by}
+    unused = {"Filter": not selection.where, "Groups": not selected.by}
     return {heading: mask(text) for heading, text in method.items() if not unused.get(heading)}
 
 
-def matching_error(model: Model) -> str:
+def matching_error(model: ModelRecord) -> str:
     names = "share_error", "precision", "recall"
     if not all(name in model.metrics for name in names):
         return "Not measured for this model. Read the quotes before you rely on the counts."

@@ -11,17 +11,23 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pandas as pd
-
-from kpa_ray.corpus.survey import Survey
-from kpa_ray.corpus.text.contacts import Masked, mask
 from kpa_ray.corpus.text.normal_form import WORD, normalise
 from kpa_ray.report.pages import write_page
 from kpa_ray.study.compare import LEAST_GROUP
-from kpa_ray.study.prevalence import Hit, Topic, interval
+from kpa_ray.study.count import Base
+from kpa_ray.study.results import Results, Topic
 
 _BEST, _WEAKEST, _UNMATCHED = 5, 3, 10
 _SIDES = {1: "For", -1: "Against", 0: ""}
+
+
+class Hit(NamedTuple):
+    """An answer under a key point, with its best sentence. A catch-all's has no score."""
+
+    answer: int
+    score: float | None = None
+    start: int = 0
+    end: int = 0
 
 
 class Quote(NamedTuple):
@@ -52,16 +58,15 @@ class Bar:
 
 @dataclass(frozen=True)
 class Section:
+    results: Results
     topic: Topic
-    groups: pd.DataFrame
-
-    @property
-    def title(self) -> str:
-        return mask(self.topic.name)
+    # For each key point, the best first.
+    hits: Mapping[int, list[Hit]]
 
     @cached_property
     def bars(self) -> list[Bar]:
-        return [self._bar(position) for position in self.topic.ranked()]
+        points = self.topic.key_points
+        return list(map(self._bar, self.results.figures[points.start : points.stop].itertuples()))
 
     @cached_property
     def scale(self) -> float:
@@ -73,91 +78,87 @@ class Section:
         """An even sample."""
         found = self.topic.unmatched
         sample = found[:: max(1, len(found) // _UNMATCHED)][:_UNMATCHED]
-        return [self._quote(Hit(at, math.nan, (0, 0))) for at in sample]
+        return [self._quote(Hit(at)) for at in sample]
 
     @property
     def comparisons(self) -> list[dict[str, Any]]:
         """For each column, its groups and a row of cells for each bar."""
-        topic, tables = self.topic, []
-        for column, table in self.groups.groupby("by", sort=False):
+        groups, points, tables = self.results.groups, self.results.key_points, []
+        for column, table in groups[groups["topic"] == self.topic.name].groupby("by", sort=False):
             cells = defaultdict(list)
-            for row in table.assign(group=table["group"].map(mask)).to_dict("records"):
+            for row in table.to_dict("records"):
                 cells[row["key_point_id"], row["family"]].append(row)
-            rows = [
-                (bar, cells[topic.key_points[bar.position].entry.id, bar.own is not None])
-                for bar in self.bars
-            ]
+            first = self.topic.key_points.start
+            rows = [(b, cells[points[first + b.position].id, b.own is not None]) for b in self.bars]
             tables.append({"column": column, "groups": rows[0][1], "rows": rows})
         return tables
 
     def data(self) -> dict[str, Any]:
-        """Every answer and match, for the script."""
-        entries = (answer.entry for answer in self.topic.answers)
+        """Every answer and match, for the script. Its positions count from the topic's start."""
+        results, topic, first = self.results, self.topic, self.topic.answers.start
         return {
-            "answers": [[e.id, m.text] for e, m in zip(entries, self._masked, strict=True)],
-            "keyPoints": [mask(point.entry.text) for point in self.topic.key_points],
+            "answers": [[self._name(at), results.answers[at].text] for at in topic.answers],
+            "keyPoints": [results.key_points[at].text for at in topic.key_points],
             "hits": [
-                [[h.answer, _score(h), *self._masked[h.answer].span(*h.sentence)] for h in hits]
-                for hits in self.topic.hits
+                [(hit.answer - first, *hit[1:]) for hit in self.hits[at]] for at in topic.key_points
             ],
-            "unmatched": self.topic.unmatched,
+            "unmatched": [at - first for at in topic.unmatched],
         }
 
-    @cached_property
-    def _masked(self) -> list[Masked]:
-        return [Masked(answer.entry.text) for answer in self.topic.answers]
-
-    def _bar(self, position: int) -> Bar:
-        topic = self.topic
-        point, hits = topic.key_points[position], topic.hits[position]
-        count = topic.count(topic.members(position, family=True))
+    def _bar(self, figures: Any) -> Bar:
+        point, hits = self.results.key_points[figures.Index], self.hits[figures.Index]
         # The same words five times over would tell a reader nothing.
         distinct: dict[str, Hit] = {}
         for hit in hits:
-            text = topic.answers[hit.answer].entry.text
-            words = WORD.findall(normalise(text[slice(*hit.sentence)] or text))
+            text = self.results.answers[hit.answer].text
+            words = WORD.findall(normalise(text[hit.start : hit.end] or text))
             distinct.setdefault(" ".join(words), hit)
         shown = list(distinct.values())
         return Bar(
-            position,
-            mask(point.entry.text),
-            mask(point.entry.description),
-            _SIDES[point.entry.stance],
-            len(topic.lineages[position]) - 1,
+            figures.Index - self.topic.key_points.start,
+            point.text,
+            point.description,
+            _SIDES[point.stance],
+            figures.depth,
             point.source_id,
-            count,
-            topic.count(topic.members(position)) if position in topic.parents else None,
-            count / topic.base,
-            interval(count, topic.base),
+            figures.family_count,
+            figures.count if figures.is_parent else None,
+            figures.family_share,
+            (figures.family_share_low, figures.family_share_high),
             len(hits),
             [self._quote(hit) for hit in shown[:_BEST]],
             [] if point.is_catch_all else [self._quote(h) for h in shown[_BEST:][-_WEAKEST:]],
         )
 
     def _quote(self, hit: Hit) -> Quote:
-        masked = self._masked[hit.answer]
-        text, (start, end) = masked.text, masked.span(*hit.sentence)
-        name = self.topic.answers[hit.answer].entry.id
-        return Quote(text[:start], text[start:end], text[end:], name, _score(hit))
+        text, start, end = self.results.answers[hit.answer].text, hit.start, hit.end
+        return Quote(text[:start], text[start:end], text[end:], self._name(hit.answer), hit.score)
+
+    def _name(self, at: int) -> str:
+        answer = self.results.answers[at]
+        return f"{answer.id} of wave {answer.wave}" if answer.wave else answer.id
 
 
 def write_report(
     path: Path,
-    survey: Survey,
-    topics: Sequence[Topic],
-    groups: pd.DataFrame,
+    results: Results,
+    source: str,
     method: Mapping[str, str],
     warnings: Sequence[str],
     quotes: bool,
 ) -> None:
-    sections = [Section(t, groups[groups["topic"] == t.name]) for t in topics if t.answers]
+    hits = defaultdict(list)
+    ranked = results.matches.sort_values(["score", "argument"], ascending=[False, True])
+    for at, point, score, start, end in ranked.itertuples(index=False):
+        hits[point].append(Hit(at, None if math.isnan(score) else round(score, 2), start, end))
+    sections = [Section(results, topic, hits) for topic in results.topics if topic.answers]
     script = files(__package__).joinpath("page.js").read_text(encoding="utf-8")
     write_page(
         path,
         "report/summary/page.html",
-        source=mask(Path(survey.source).name),
+        source=source,
         sections=sections,
-        unit=("person", "people") if survey.respondent else ("answer", "answers"),
+        unit=("person", "people") if results.base is Base.PEOPLE else ("answer", "answers"),
         least_group=LEAST_GROUP,
         method=method,
         warnings=warnings,
@@ -166,7 +167,3 @@ def write_report(
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         data=[section.data() for section in sections] if quotes else [],
     )
-
-
-def _score(hit: Hit) -> float | None:
-    return None if math.isnan(hit.score) else round(hit.score, 2)

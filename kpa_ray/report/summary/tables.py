@@ -1,95 +1,113 @@
-"""A summary's tables. Answers in them are masked, or left out altogether."""
+"""A study's results as tables."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from kpa_ray.corpus.entries import Entry
-from kpa_ray.corpus.survey import Survey
-from kpa_ray.corpus.text.contacts import Masked, mask
-from kpa_ray.study.prevalence import Topic, interval
+from kpa_ray.corpus.selection import Answer
+from kpa_ray.matchers.model import Model
+from kpa_ray.study.count import sentences_of
+from kpa_ray.study.results import Results
 
-_SIDES = ["topic", "stance"]
-_OPTIONAL = [*_SIDES, "description", "parent_id", "source_id", "family", "key_point_description"]
-
-
-def key_point_table(topics: Sequence[Topic]) -> pd.DataFrame:
-    has_families = any(topic.parents for topic in topics)
-    rows, notes = [], []
-    for topic in topics:
-        for at in topic.ranked():
-            point, count = topic.key_points[at], topic.count(topic.members(at))
-            family, base = topic.count(topic.members(at, family=True)), topic.base or np.nan
-            rows.append(
-                (
-                    *(point.entry.id, point.entry.text, count, count / base, *_sides(point.entry)),
-                    *(point.entry.description, point.parent_id, family, family / base),
-                    *(topic.base, *interval(count, topic.base), point.source_id),
-                )
-            )
-            notes.append(point.notes)
-    families = ["family_count", "family_share"]
-    names = ["key_point_id", "key_point", "count", "share", *_SIDES, "description", "parent_id"]
-    table = _table(rows, [*names, *families, "base", "share_low", "share_high", "source_id"])
-    table = table if has_families else table.drop(columns=families)
-    return table.join(pd.DataFrame(notes, dtype=object).fillna(""))
+# These are left out if they hold nothing.
+_OPTIONAL = [
+    *("topic", "stance", "description", "parent_id", "source_id"),
+    *("family", "key_point_description", "wave"),
+]
 
 
-def match_table(topics: Sequence[Topic], quotes: bool) -> pd.DataFrame:
-    """In the order of the answers. With its `match` column, `data split` takes it as labels."""
-    rows = []
-    for topic in topics:
-        found = [(hit, at) for at, hits in enumerate(topic.hits) for hit in hits]
-        for hit, at in sorted(found, key=lambda each: (each[0].answer, each[1])):
-            answer, point = topic.answers[hit.answer].entry, topic.key_points[at].entry
-            masked = Masked(answer.text)
-            sentence = masked.text[slice(*masked.span(*hit.sentence))]
-            rows.append(
-                (
-                    answer.id,
-                    point.id,
-                    hit.score,
-                    sentence,
-                    True,
-                    point.text,
-                    masked.text,
-                    *_sides(answer),
-                    point.description,
-                )
-            )
-    names = ["arg_id", "key_point_id", "score", "sentence", "match", "key_point", "argument"]
-    table = _table(rows, [*names, *_SIDES, "key_point_description"])
-    return table if quotes else table.drop(columns=["sentence", "argument"])
+@dataclass(frozen=True)
+class Summary:
+    """What `summarize` or `recount` found. docs/summaries.md describes the tables."""
+
+    model: Model
+    folder: Path | None
+    rows_read: int
+    rows_filtered_out: int
+    answers: int
+    answers_matched: int
+    key_points: pd.DataFrame = field(repr=False)
+    matches: pd.DataFrame = field(repr=False)
+    groups: pd.DataFrame = field(repr=False)
+    unmatched: pd.DataFrame = field(repr=False)
+    skipped: pd.DataFrame = field(repr=False)
 
 
-def unmatched_table(topics: Sequence[Topic], quotes: bool) -> pd.DataFrame:
-    entries = (topic.answers[at].entry for topic in topics for at in topic.unmatched)
-    table = _table(
-        [(e.id, mask(e.text), *_sides(e)) for e in entries], ["arg_id", "argument", *_SIDES]
+def summary_of(results: Results, model: Model, folder: Path | None, quotes: bool) -> Summary:
+    selected, unmatched = results.selected, [results.answers[at] for at in results.unmatched]
+    texts = [] if quotes else ["sentence", "argument"]
+    skipped = [answer for answer, _ in selected.skipped]
+    return Summary(
+        model,
+        folder,
+        selected.rows,
+        selected.rows_filtered_out,
+        len(results.answers),
+        len(results.answers) - len(unmatched),
+        _key_point_table(results),
+        _match_table(results).drop(columns=texts),
+        _without_unused(results.groups),
+        _answer_table(unmatched, argument=[a.text for a in unmatched]).drop(columns=texts[1:]),
+        _answer_table(skipped, reason=[reason for _, reason in selected.skipped]),
     )
-    return table if quotes else table.drop(columns="argument")
 
 
-def skipped_table(survey: Survey) -> pd.DataFrame:
-    rows = [(entry.id, reason, *_sides(entry)) for entry, reason in survey.skipped]
-    return _table(rows, ["arg_id", "reason", *_SIDES])
+def _key_point_table(results: Results) -> pd.DataFrame:
+    points = [results.key_points[at] for at in results.figures.index]
+    own = pd.DataFrame(
+        [
+            (k.id, k.text, k.topic, k.stance or None, k.description, k.parent_id, k.source_id)
+            for k in points
+        ],
+        columns=[
+            "key_point_id",
+            "key_point",
+            "topic",
+            "stance",
+            "description",
+            "parent_id",
+            "source_id",
+        ],
+    )
+    figures = results.figures.reset_index(drop=True).drop(columns="topic")
+    families = ["family_count", "family_share"] if figures["is_parent"].any() else []
+    names = ["key_point_id", "key_point", "count", "share", "topic", "stance", "description"]
+    names += ["parent_id", *families, "base", "share_low", "share_high", "source_id", "base_name"]
+    table = _without_unused(own.astype({"stance": "Int64"}).join(figures)[names])
+    return table.join(pd.DataFrame([dict(k.notes) for k in points], dtype=object).fillna(""))
 
 
-def group_table(groups: pd.DataFrame) -> pd.DataFrame:
-    return _without_unused(groups.assign(group=groups["group"].map(mask)))
+def _match_table(results: Results) -> pd.DataFrame:
+    """In the order of the answers. With its `match` column, `data split` takes it as labels."""
+    found = results.matches
+    answers = [results.answers[at] for at in found["argument"]]
+    points = [results.key_points[at] for at in found["key_point"]]
+    table = _answer_table(
+        answers,
+        key_point_id=[point.id for point in points],
+        score=found["score"].to_numpy(float),
+        sentence=sentences_of(results.answers, found),
+        match=True,
+        key_point=[point.text for point in points],
+        argument=[answer.text for answer in answers],
+    )
+    return _without_unused(table.assign(key_point_description=[k.description for k in points]))
+
+
+def _answer_table(answers: Sequence[Answer], **columns: Any) -> pd.DataFrame:
+    table = {
+        "arg_id": [answer.id for answer in answers],
+        **columns,
+        "topic": [answer.topic for answer in answers],
+        "stance": pd.array([answer.stance or None for answer in answers], "Int64"),
+        "wave": [answer.wave for answer in answers],
+    }
+    return _without_unused(pd.DataFrame(table, dtype=None if answers else object))
 
 
 def _without_unused(table: pd.DataFrame) -> pd.DataFrame:
-    """Without the optional columns that hold nothing."""
     present = [name for name in _OPTIONAL if name in table]
     return table.drop(columns=[n for n in present if not table[n].dropna().astype(bool).any()])
-
-
-def _sides(entry: Entry) -> tuple[str, int | None]:
-    return entry.topic, entry.stance or None
-
-
-def _table(rows: Sequence[tuple[Any, ...]], names: list[str]) -> pd.DataFrame:
-    return _without_unused(pd.DataFrame(rows, columns=names).astype({"stance": "Int64"}))

@@ -2,7 +2,7 @@
 
 import re
 
-from kpa_ray.corpus.text.contacts import mask
+from kpa_ray.corpus.text.contacts import LABEL
 from kpa_ray.corpus.text.normal_form import WORD, normalise
 from kpa_ray.corpus.text.stop_words import STOP_WORDS
 
@@ -47,7 +47,7 @@ def merit(sentence: str) -> float:
     """From 0, for one that must not be used, to 1."""
     text = normalise(sentence)
     words = WORD.findall(text)
-    if not words or len(words) > _MOST_WORDS or mask(sentence) != sentence:
+    if not words or len(words) > _MOST_WORDS or LABEL.search(sentence):
         return 0
     value = _PER_WORD_FEWER ** max(0, _BEST_WORDS[0] - len(words))
     value *= _PER_WORD_MORE ** max(0, len(words) - _BEST_WORDS[1])

@@ -3,8 +3,7 @@
 import hashlib
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -14,16 +13,15 @@ from scipy.special import expit
 from kpa_ray.corpus.codebook import KeyPoint, unused_ids
 from kpa_ray.corpus.entries import NO_STANCE, Entry
 from kpa_ray.corpus.pairing import Group
-from kpa_ray.corpus.survey import Answer
+from kpa_ray.corpus.selection import Answer
 from kpa_ray.corpus.text.normal_form import normalise, tidy
 from kpa_ray.corpus.text.sentences import is_placeholder, sentence_spans
 from kpa_ray.errors import counted
-from kpa_ray.matchers.model import Model
-from kpa_ray.matchers.overlap import OverlapMatcher
+from kpa_ray.matchers.protocol import Matcher
 from kpa_ray.matchers.scoring import OnProgress
-from kpa_ray.study.counting import Question
 from kpa_ray.study.discovery.candidates import merit
 from kpa_ray.study.discovery.coverage import Candidates, choose
+from kpa_ray.study.questions import Question
 
 logger = logging.getLogger(__name__)
 
@@ -46,28 +44,26 @@ class _Sentence:
     units: set[str] = field(default_factory=set)
 
 
-@contextmanager
-def ranker_of(model: Model) -> Iterator[Ranker]:
-    """Within the block, the model keeps the sentences' vectors for the final matching."""
-    members = getattr(model.matcher, "members", {"": model.matcher}).values()
-    encoder = next((m for m in members if getattr(m, "kind", "") == "bi-encoder"), None)
-    if encoder is None:
-        logger.warning(
-            "%s has no bi-encoder, so key points are chosen by shared words. --model fast or "
-            "default finds better ones.",
-            model.name,
-        )
-        overlap = OverlapMatcher()
-        yield lambda group: 10 * (overlap.score([group])[0].values - 0.5)
-    else:
-        with encoder.keeping_arguments():
-            yield lambda group: encoder.score([group])[0].evidence
+def _ranker(matcher: Matcher, model: str) -> Ranker:
+    members = getattr(matcher, "members", {"": matcher}).values()
+    if encoder := next((m for m in members if getattr(m, "kind", "") == "bi-encoder"), None):
+        return lambda group: encoder.score([group])[0].evidence
+    from kpa_ray.matchers.overlap import OverlapMatcher  # NLTK is slow to import
+
+    logger.warning(
+        "%s has no bi-encoder, so key points are chosen by shared words. --model fast or "
+        "default finds better ones.",
+        model,
+    )
+    overlap = OverlapMatcher()
+    return lambda group: 10 * (overlap.score([group])[0].values - 0.5)
 
 
 def add_key_points(
     questions: Sequence[Question],
     number: int | Literal["auto"],
-    rank: Ranker,
+    matcher: Matcher,
+    model: str,
     on_progress: OnProgress,
 ) -> int:
     """Discover them for each topic and stance, and return how many there are."""
@@ -77,7 +73,8 @@ def add_key_points(
         for stance, answers in _by_stance(question.answers).items()
     ]
     total, done, added = sum(len(sentences) for *_, sentences in sides), 0, 0
-    ids = unused_ids([point.entry.id for question in questions for point in question.key_points])
+    ids = unused_ids([point.id for question in questions for point in question.key_points])
+    rank = _ranker(matcher, model)
     wanted = None if number == "auto" else number
 
     def count(sentences: int) -> None:
@@ -87,14 +84,15 @@ def add_key_points(
     count(0)
     for question, stance, answers, sentences in sides:
         given = [
-            point.entry.wording
+            point.wording
             for point in question.key_points
-            if point.entry.stance * stance >= 0 and not point.is_catch_all
+            if point.stance * stance >= 0 and not point.is_catch_all
         ]
         found = _discover(sentences, given, question.name, wanted, len(answers), rank, count)
         for sentence in found:
-            entry = replace(sentence.source, id=next(ids), text=sentence.text, topic=question.name)
-            question.key_points.append(KeyPoint(entry, source_id=sentence.source.id))
+            source = sentence.source
+            point = KeyPoint(next(ids), sentence.text, question.name, source.stance, source.place)
+            question.key_points.append(replace(point, source_id=source.id))
         added += len(found)
     if wanted and added < wanted * len(sides):
         logger.warning("The answers hold only %s.", counted(added, "distinct new key point"))
@@ -105,7 +103,7 @@ def _by_stance(answers: Sequence[Answer]) -> dict[int, list[Answer]]:
     """Those without a stance come last, since they meet the key points of both sides."""
     sides = defaultdict(list)
     for answer in answers:
-        sides[answer.entry.stance].append(answer)
+        sides[answer.stance].append(answer)
     return {stance: sides[stance] for stance in (1, -1, NO_STANCE) if stance in sides}
 
 
@@ -113,11 +111,11 @@ def _sentences(answers: Sequence[Answer]) -> list[_Sentence]:
     """The distinct ones, in an order that does not depend on that of the rows."""
     found: dict[str, _Sentence] = {}
     for answer in answers:
-        for start, end in sentence_spans(answer.entry.text):
-            text = tidy(answer.entry.text[start:end])
-            sentence = found.setdefault(normalise(text), _Sentence(text, answer.entry))
+        for start, end in sentence_spans(answer.text):
+            text = tidy(answer.text[start:end])
+            sentence = found.setdefault(normalise(text), _Sentence(text, answer))
             if (text.isupper(), text) < (sentence.text.isupper(), sentence.text):
-                sentence.text, sentence.source = text, answer.entry
+                sentence.text, sentence.source = text, answer
             sentence.units.add(answer.unit)
 
     def lot(key: str) -> float:

@@ -1,0 +1,40 @@
+"""The four files that people read of a study."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from kpa_ray.errors import listed
+from kpa_ray.io import export
+from kpa_ray.report.summary.method import describe
+from kpa_ray.report.summary.page import write_report
+from kpa_ray.report.summary.tables import Summary
+from kpa_ray.study.folder import KEY_POINTS, MATCHES, REPORT, WORKBOOK
+from kpa_ray.study.results import Results
+from kpa_ray.study.store import Study, file_name
+
+
+def write_outputs(
+    folder: Path,
+    study: Study,
+    results: Results,
+    summary: Summary,
+    warnings: Sequence[str],
+    quotes: bool,
+) -> None:
+    method = describe(study, results)
+    source = listed(file_name(wave.source) for wave in study.survey.waves)
+    write_report(folder / REPORT, results, source, method, warnings, quotes)
+    export.write_table(summary.key_points, folder / KEY_POINTS)
+    export.write_table(summary.matches, folder / MATCHES)
+    notes = [*(("Warning", warning) for warning in warnings), *method.items()]
+    sheets = {
+        "Key points": summary.key_points,
+        "Matches": summary.matches,
+        **({"Groups": summary.groups} if len(summary.groups) else {}),
+        "Unmatched": summary.unmatched,
+        "Not counted": summary.skipped,
+        "Method": pd.DataFrame(notes, columns=["about", "note"]),
+    }
+    export.write_workbook(sheets, folder / WORKBOOK)

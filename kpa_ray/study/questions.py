@@ -1,0 +1,119 @@
+"""Dividing a study into its topics, each with its answers and its key points."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from kpa_ray.corpus.codebook import KeyPoint, lineages
+from kpa_ray.corpus.pairing import check_pairs
+from kpa_ray.corpus.selection import Answer
+from kpa_ray.corpus.text.contacts import mask
+from kpa_ray.corpus.text.language import is_mostly_foreign
+from kpa_ray.corpus.text.normal_form import is_blank
+from kpa_ray.errors import KpaError, counted, listed, quoted
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Question:
+    """One topic. Its key points all carry its name, whether or not they came with a topic."""
+
+    name: str
+    answers: list[Answer]
+    key_points: list[KeyPoint]
+
+
+def for_study(codebook: Sequence[KeyPoint], source: str) -> list[KeyPoint]:
+    """Without contact details and empty rows. What could not be written again is refused."""
+    names = [name for name, _ in codebook[0].notes]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise KpaError(f"{source} has two columns called {quoted(repeated[0])}. Rename one.")
+    key_points = []
+    for point in codebook:
+        if not is_blank(point.text):
+            text, topic, description = map(mask, (point.text, point.topic, point.description))
+            key_points.append(replace(point, text=text, topic=topic, description=description))
+        elif point.id and not point.is_numbered:
+            raise KpaError(f"{point.place} has no key point. Give it one, or remove the row.")
+    if not key_points:
+        raise KpaError(f"{source} has no key points: every text in it is empty.")
+    return key_points
+
+
+def by_topic(
+    answers: Sequence[Answer], key_points: Sequence[KeyPoint], will_discover: bool
+) -> list[Question]:
+    """A table without topics applies to each topic of the other."""
+    theirs = {k.topic_key: k.topic for k in reversed(key_points) if k.topic}
+    if theirs and not any(answer.topic for answer in answers):
+        names = dict.fromkeys(theirs[k.topic_key] for k in key_points if k.topic)
+        fate = (
+            "each is counted under every topic of the key points:"
+            if len(names) > 1
+            else "they take that of the key points,"
+        )
+        logger.warning(
+            "The answers have no topic, so %s %s. If that is wrong, pass --topic.",
+            *(fate, listed(map(quoted, names))),
+        )
+        answers = [replace(a, topic=n) for n in names for a in answers]
+    questions: dict[str, Question] = {}
+    for answer in answers:
+        questions.setdefault(answer.topic_key, Question(answer.topic, [], [])).answers.append(
+            answer
+        )
+    asked = list(questions.values())
+    for point in key_points:
+        if point.topic or (theirs and "" in questions):
+            homes = [questions.setdefault(point.topic_key, Question(point.topic, [], []))]
+        else:
+            homes = asked
+        for home in homes:
+            home.key_points.append(replace(point, topic=home.name))
+
+    if key_points and not any(question.key_points for question in asked):
+        raise KpaError(
+            f"No answer has key points of its topic. {answers[0].place} has the topic "
+            f"{quoted(answers[0].topic)}; {key_points[0].place} has "
+            f"{quoted(key_points[0].topic)}. Make them agree, or pass --ignore-column topic."
+        )
+    if unused := [quoted(q.name) for q in questions.values() if not q.answers]:
+        logger.warning("There are key points but no answers for %s.", listed(unused))
+    if not will_discover and (bare := [quoted(q.name) for q in asked if not q.key_points]):
+        logger.warning(
+            "There are no key points for %s: %s. `summarize --discover auto` finds some.",
+            counted(len(bare), "topic"),
+            listed(bare),
+        )
+    for question in questions.values():
+        _check_ids(question.key_points)
+        lineages(question.key_points)  # so that a fault in them is found before the work
+    return list(questions.values())
+
+
+def _check_ids(key_points: Sequence[KeyPoint]) -> None:
+    """One without a topic may have come to stand beside another of the same id."""
+    first: dict[str, str] = {}
+    for point in key_points:
+        if first.setdefault(point.id, point.place) != point.place:
+            raise KpaError(
+                f"{point.place} has the id {quoted(point.id)}, like {first[point.id]}. Change it."
+            )
+
+
+def language_warnings(questions: Sequence[Question]) -> list[str]:
+    """They are logged, and returned for the report."""
+    if not is_mostly_foreign([a.text for question in questions for a in question.answers]):
+        return []
+    warning = (
+        "Most of these answers do not seem to be in English. The bundled models know only "
+        "English, so do not rely on their counts: translate the answers first, or train a model "
+        "on a multilingual base."
+    )
+    logger.warning(warning)
+    return [warning]
+
+
+def check_size(questions: Sequence[Question], to_discover: int = 0) -> None:
+    check_pairs(sum(len(q.answers) * (len(q.key_points) + to_discover) for q in questions))
