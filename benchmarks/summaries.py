@@ -1,11 +1,14 @@
-"""How good and how quick `summarize` is. docs/summaries.md has the method and the figures."""
+"""How good and how quick `summarize` and `recount` are. docs/ has the methods and the figures."""
 
 import argparse
 import random
+import subprocess
+import sys
 import tempfile
 import time
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import pandas as pd
 
@@ -14,7 +17,7 @@ from benchmarks.runner import alone
 from kpa_ray.corpus.labels.datasets import read_split
 from kpa_ray.corpus.text.normal_form import normalise
 
-_PARTS = "discovery", "agreement", "time", "growth"
+_PARTS = "discovery", "agreement", "time", "growth", "recount"
 
 
 def discovery(data: Path, model: str, split_name: str) -> str:
@@ -58,6 +61,37 @@ def timed(data: Path, model: str, times: int) -> str:
     return f"{len(texts):,} Austin answers with {model}: {seconds:.0f} s, {megabytes:.0f} MB"
 
 
+def recounts(data: Path, model: str, times: int) -> str:
+    """The whole command's time, against IBM's key points. The threshold's is a median of three."""
+    book = pd.read_csv(data / "austin/ibm_key_points.csv")[["key_point_id", "key_point"]]
+    with tempfile.TemporaryDirectory() as name:
+        study, edited, wave = (Path(name, each) for each in ("study", "edited.csv", "wave.csv"))
+        texts = _distinct_copies(data, times + 1)
+        size = len(texts) // (times + 1) * times
+
+        def command(*words: object) -> float:
+            start = time.perf_counter()
+            line = [sys.executable, "-m", "kpa_ray", *map(str, words)]
+            subprocess.run(line, check=True, capture_output=True)
+            return time.perf_counter() - start
+
+        pd.DataFrame({"text": texts[:size]}).to_csv(wave, index=False)
+        book.to_csv(edited, index=False)
+        first = command("summarize", wave, "--key-points", edited, "--model", model, "--out", study)
+        megabytes = sum(path.stat().st_size for path in study.rglob("*")) / 2**20
+        threshold = median(command("recount", study, "--threshold", t) for t in (0.3, 0.5, 0.4))
+        book.loc[0, "key_point"] = "Traffic congestion must be reduced."
+        book.to_csv(edited, index=False)
+        reworded = command("recount", study, "--key-points", edited)
+        pd.DataFrame({"text": texts[size : size + 100]}).to_csv(wave, index=False)
+        added = command("recount", study, "--add", wave)
+    return (
+        f"{size:,} Austin answers with {model}: summarize {first:.0f} s, {megabytes:.0f} MB; "
+        f"threshold {threshold:.1f} s; one key point reworded {reworded:.0f} s; "
+        f"100 answers added {added:.0f} s"
+    )
+
+
 def _summarize(answers: Path, model: str, out: Path) -> float:
     start = time.perf_counter()
     kpa_ray.summarize(answers, model=model, out=out)
@@ -91,6 +125,9 @@ def main() -> None:
         "agreement": [partial(agreement, data, model)],
         "time": [partial(timed, data, model, 1)],
         "growth": [partial(timed, data, "fast", times) for times in (1, 10)],
+        "recount": [
+            partial(recounts, data, *case) for case in ((model, 1), ("fast", 1), ("fast", 10))
+        ],
     }
     for part in options.only:
         for run in runs[part]:

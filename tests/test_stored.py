@@ -58,3 +58,28 @@ def test_an_unfinished_batch_job(stored):
     pd.testing.assert_frame_equal(pd.read_parquet(out / "pairs"), expected.pairs, check_dtype=False)
     pd.testing.assert_frame_equal(result.key_points, expected.key_points)
     assert done and done == {path: path.stat().st_mtime_ns for path in done}
+
+
+def test_a_summary_says_how_to_become_a_study(stored):
+    summary = stored / "summary"
+    with pytest.raises(kpa_ray.KpaError, match=r"summarize ANSWERS --key-points .*key_points\.csv"):
+        kpa_ray.recount(summary)
+    before = pd.read_csv(summary / "key_points.csv")
+    answers = Path(__file__).parent / "recorded/inputs/survey.csv"
+    kpa_ray.summarize(answers, summary / "key_points.csv", "overlap", out=summary, overwrite=True)
+    kpa_ray.recount(summary)
+    pd.testing.assert_frame_equal(pd.read_csv(summary / "key_points.csv")[before.columns], before)
+
+
+def test_a_study_of_two_waves(stored, caplog):
+    study = stored / "study"
+    tables = {name: pd.read_csv(study / name) for name in ("key_points.csv", "matches.csv")}
+    with caplog.at_level("INFO"):
+        summary = kpa_ray.recount(study)
+    assert "Loading" not in caplog.text
+    assert summary.groups["by"].unique().tolist() == ["wave", "ward"]
+    for name, before in tables.items():
+        pd.testing.assert_frame_equal(pd.read_csv(study / name)[before.columns], before)
+    reworded = tables["key_points.csv"].replace("High rents", "Rents are too high")
+    found = kpa_ray.recount(study, key_points=reworded).key_points.set_index("key_point_id")
+    assert found.loc["RENT", "count"] == 4 and len(list(study.rglob("*.safetensors"))) == 3

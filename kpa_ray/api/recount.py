@@ -44,9 +44,12 @@ def recount(
     An output that was edited is replaced only with `overwrite`.
     """
     check_threshold(threshold)
-    if questions and add is None:
-        raise KpaError("--argument-column names a column of --add. Leave it out, or pass --add.")
     folder, columns = user_path(study), columns or Columns()
+    if add is None and (questions or (key_points is None and columns != Columns())):
+        raise KpaError(
+            "The column flags are for the files of --add and --key-points. To read the study's own "
+            "answers in another way, run `kpa-ray summarize` again."
+        )
     report = partial(on_progress or (lambda stage, done, total: None), "Matching")
     with open_study(folder) as stored:
         replaced = check_unedited(folder, stored, source_path(key_points), overwrite)
@@ -70,7 +73,8 @@ def recount(
         selected = select(survey, options.selection, topic_test(codebook, as_survey=True))
         asked = by_topic(selected.answers, codebook, will_discover=False)
         check_size(asked)
-        warnings = language_warnings(asked)
+        if add is not None or options.selection.where != stored.options.selection.where:
+            options.warnings = language_warnings(asked)
         chosen = with_threshold(chosen, options.threshold)
         scores = ScoreStore(chosen, folder / SCORES)
         results = score_and_count(selected, asked, scores.matcher, chosen.threshold, report)
@@ -81,7 +85,7 @@ def recount(
             Study(survey, codebook, options),
         )
         with saving(folder, changed, replaced) as draft:
-            write_outputs(draft, changed, results, summary, warnings, quotes=True)
+            write_outputs(draft, changed, results, summary, quotes=True)
         if key_points is not None and not options.selection.where:
             scores.matcher.delete_unused()
     return summary

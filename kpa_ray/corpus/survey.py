@@ -130,8 +130,10 @@ def _find_roles(
     """From the survey's columns of answers, ids, topics and stances to those of a new table."""
     first, roles = survey.waves[0], survey.roles
 
+    titled = _with_masked_titles(table)
+
     def same(at: int) -> int | None:
-        return find_column(table, [first.question(at), first.header[at]], columns.ignore)
+        return find_column(titled, [first.question(at), first.header[at]], columns.ignore)
 
     texts: Sequence[int | None] = _named(table, questions) or list(map(same, roles.questions))
     if texts == [None]:
@@ -182,5 +184,9 @@ def _without_contacts(table: Table, roles: Roles, wave: int) -> Table:
                 masked = masked if is_text else f"{masked} #{wave}.{number}"
                 changes[at][cell] = Nested.of(None, masked) if isinstance(cell, Nested) else masked
     rows = [Row(n, list(map(dict.get, changes, cells, cells))) for n, cells, _ in table.rows]
+    return replace(_with_masked_titles(table), rows=rows)
+
+
+def _with_masked_titles(table: Table) -> Table:
     header, wordings = list(map(mask, table.header)), list(map(mask, table.questions))
-    return Table(table.source, header, rows, table.unit, wordings)
+    return replace(table, header=header, questions=wordings)

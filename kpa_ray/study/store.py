@@ -40,6 +40,8 @@ class Options(BaseModel):
     selection: Selection
     # How many of the key points were discovered.
     discovered: int
+    # About the answers that were counted.
+    warnings: list[str]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The four files that people read of a study."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -20,10 +19,9 @@ def write_outputs(
     study: Study,
     results: Results,
     summary: Summary,
-    warnings: Sequence[str],
     quotes: bool,
 ) -> None:
-    method = describe(study, results)
+    method, warnings = describe(study, results), study.options.warnings
     source = listed(file_name(wave.source) for wave in study.survey.waves)
     write_report(folder / REPORT, results, source, method, warnings, quotes)
     export.write_table(summary.key_points, folder / KEY_POINTS)
