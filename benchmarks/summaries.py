@@ -125,9 +125,7 @@ def main() -> None:
         "agreement": [partial(agreement, data, model)],
         "time": [partial(timed, data, model, 1)],
         "growth": [partial(timed, data, "fast", times) for times in (1, 10)],
-        "recount": [
-            partial(recounts, data, *case) for case in ((model, 1), ("fast", 1), ("fast", 10))
-        ],
+        "recount": [partial(recounts, data, "fast", times) for times in (1, 10)],
     }
     for part in options.only:
         for run in runs[part]:

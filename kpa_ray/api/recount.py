@@ -1,15 +1,18 @@
 """`recount`: count a study again, scoring only what it has no scores for."""
 
+import logging
 from functools import partial
 
 from kpa_ray.api.summarize import Names, OnProgress, as_list
-from kpa_ray.corpus.codebook import read_codebook
+from kpa_ray.corpus.codebook import KeyPoint, read_codebook
 from kpa_ray.corpus.columns import Columns, names_for
-from kpa_ray.corpus.entries import TextSource, read_texts, source_path, topic_test
+from kpa_ray.corpus.entries import TextSource, check_options, read_texts, source_path, topic_test
 from kpa_ray.corpus.selection import Selection, select
-from kpa_ray.corpus.survey import add_wave
-from kpa_ray.errors import KpaError
+from kpa_ray.corpus.survey import Survey, add_wave
+from kpa_ray.corpus.text.contacts import LABEL
+from kpa_ray.errors import KpaError, listed, quoted
 from kpa_ray.io.files import StrPath, user_path
+from kpa_ray.io.tables import Table
 from kpa_ray.matchers.model import Model, check_threshold, deferred, with_threshold
 from kpa_ray.report.summary.outputs import write_outputs
 from kpa_ray.report.summary.tables import Summary, summary_of
@@ -19,6 +22,8 @@ from kpa_ray.study.questions import by_topic, check_size, for_study, language_wa
 from kpa_ray.study.results import score_and_count
 from kpa_ray.study.scores import ScoreStore
 from kpa_ray.study.store import Options, Study
+
+logger = logging.getLogger(__name__)
 
 
 def recount(
@@ -57,18 +62,21 @@ def recount(
         chosen = options.model.model() if model is None else deferred(model)
         if model is not None:
             options.model = ModelRecord.of(chosen)
-        survey, codebook = stored.survey, stored.key_points
-        if key_points is not None:
-            book = read_texts(key_points, "key_point", columns)
+        survey, codebook, texts = stored.survey, stored.key_points, as_list(questions)
+        book = None if key_points is None else read_texts(key_points, "key_point", columns)
+        wave = None if add is None else _read_wave(add, survey, columns, texts)
+        check_options([table for table in (wave, book) if table], columns, topic=None)
+        if book:
             codebook, options.discovered = for_study(read_codebook(book, columns), book.source), 0
-        if add is not None:
-            texts, header = as_list(questions), survey.waves[0].header
-            names = [
-                *texts,
-                *(header[at] for at in survey.roles.questions),
-                *names_for("argument", columns),
-            ]
-            survey = add_wave(survey, read_texts(add, "argument", columns, names), columns, texts)
+            _name_the_dropped(stored.key_points, codebook, book.source)
+        if wave:
+            survey = add_wave(survey, wave, columns, texts)
+            for condition in filter(LABEL.search, options.selection.where):
+                logger.warning(
+                    "The filter %s stands for a contact detail that the study does not keep, so "
+                    "it recognises no row of %s. Check those rows yourself.",
+                    *(quoted(condition), wave.source),
+                )
 
         selected = select(survey, options.selection, topic_test(codebook, as_survey=True))
         asked = by_topic(selected.answers, codebook, will_discover=False)
@@ -89,6 +97,20 @@ def recount(
         if key_points is not None and not options.selection.where:
             scores.matcher.delete_unused()
     return summary
+
+
+def _read_wave(add: TextSource, survey: Survey, columns: Columns, texts: list[str]) -> Table:
+    own = (survey.waves[0].header[at] for at in survey.roles.questions)
+    return read_texts(add, "argument", columns, [*texts, *own, *names_for("argument", columns)])
+
+
+def _name_the_dropped(before: list[KeyPoint], now: list[KeyPoint], source: str) -> None:
+    kept = {*(point.text for point in now), *(point.id for point in now if not point.is_numbered)}
+    if dropped := [quoted(k.text, 200) for k in before if not {k.text, k.id} & kept]:
+        logger.warning(
+            "These key points are not in %s, and are no longer counted: %s.",
+            *(source, listed(dropped, len(dropped))),
+        )
 
 
 def _changed(

@@ -12,7 +12,6 @@ from kpa_ray.corpus.entries import TextSource, check_options, read_texts, source
 from kpa_ray.corpus.filters import in_masked_terms
 from kpa_ray.corpus.selection import Selection, select
 from kpa_ray.corpus.survey import read_survey
-from kpa_ray.corpus.text.contacts import mask
 from kpa_ray.errors import KpaError, quoted
 from kpa_ray.io.files import StrPath, user_path
 from kpa_ray.matchers.model import Model, check_threshold, load, with_threshold
@@ -71,7 +70,7 @@ def summarize(
     codebook = [k for book in books for k in for_study(read_codebook(book, columns), book.source)]
     survey = read_survey(table, columns, topic, texts, others=[*by, respondent or ""])
     where = in_masked_terms(as_list(where), table, survey.waves[0])
-    selection = Selection(where, list(map(mask, by)), respondent and mask(respondent))
+    selection = Selection(where, by, respondent)
     selected = select(survey, selection, topic_test(codebook, as_survey=True))
     asked = by_topic(selected.answers, codebook, will_discover=bool(discover))
     check_size(asked, MOST_AUTOMATIC if discover == "auto" else discover or 0)

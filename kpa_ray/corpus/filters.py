@@ -54,8 +54,8 @@ def in_masked_terms(where: Sequence[str], table: Table, masked: Table) -> list[s
     """The conditions on `table`, as conditions on its copy without contact details."""
     conditions = []
     for condition in where:
-        if mask(condition) != condition:
-            at, is_wanted, value = _parse(table, condition)
+        at, is_wanted, value = _parse(table, condition)
+        if mask(value) != value:
             rows = zip(table.rows, masked.rows, strict=True)
             found = (new.cells[at] for old, new in rows if value_key(old.cells[at]) == value)
             condition = f"{masked.header[at]}{'=' if is_wanted else '!='}{next(found, mask(value))}"

@@ -43,7 +43,7 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Selected:
+class SelectedAnswers:
     answers: list[Answer]
     # Blanks and placeholders, with the reason.
     skipped: list[tuple[Answer, str]]
@@ -54,7 +54,7 @@ class Selected:
     counts_people: bool
 
 
-def select(survey: Survey, selection: Selection, is_topic: IsTopic) -> Selected:
+def select(survey: Survey, selection: Selection, is_topic: IsTopic) -> SelectedAnswers:
     """Several waves are compared as if by a column `wave`, and nobody is followed across them."""
     table, has_waves = _joined(survey), len(survey.waves) > 1
     passes = passing(table, selection.where)
@@ -102,7 +102,7 @@ def select(survey: Survey, selection: Selection, is_topic: IsTopic) -> Selected:
         logger.warning("No answer of wave %s is counted.", listed(map(str, sorted(empty))))
     titles = [table.question(at) for at in by]
     left_out, counts_people = len(table.rows) - len(rows), bool(selection.respondent)
-    return Selected(answers, skipped, titles, len(table.rows), left_out, counts_people)
+    return SelectedAnswers(answers, skipped, titles, len(table.rows), left_out, counts_people)
 
 
 def _joined(survey: Survey) -> Table:

@@ -9,6 +9,7 @@ from kpa_ray.corpus.columns import (
     Columns,
     find_column,
     find_id_column,
+    has_column,
     require_column,
     text_columns,
 )
@@ -23,7 +24,7 @@ from kpa_ray.io.tables import Table
 logger = logging.getLogger(__name__)
 
 # A weight such as 1.2345678901 has the digits of a phone number.
-_FRACTION = re.compile(r"-?\d{1,2}\.\d+")
+_FRACTION = re.compile(r"-?[1-9]?\d\.\d+")
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def read_survey(
         rest = Columns(ignore=[*columns.ignore, table.header[layout.id_at]])
         ids.append(find_id_column(table, "arg_id", rest))
     topic_at = shared_column(table, "topic", columns)
-    roles = Roles(texts, _usable(table, ids), topic_at, layout.stance_at, mask(layout.topic))
+    roles = Roles(texts, _usable(table, ids), topic_at, layout.stance_at, layout.topic)
     return Survey(roles, [_without_contacts(table, roles, wave=1)])
 
 
@@ -76,12 +77,12 @@ def add_wave(survey: Survey, table: Table, columns: Columns, questions: Sequence
     homes = _find_roles(survey, table, columns, questions)
     taken = {*homes, *roles.questions, *roles.ids, roles.topic_at, roles.stance_at}
     header, wordings = list(first.header), list(map(first.question, range(len(first.header))))
-    for at, name in enumerate(map(mask, table.header)):
+    for at, name in enumerate(table.header):
         if at not in homes.values():
             same = (n for n, own in enumerate(header) if column_key(own) == column_key(name))
             home = next((n for n in same if n not in taken), len(header))
             if home == len(header):
-                header.append(name)
+                header.append(f"{name} ({home + 1})" if has_column(header, [name]) else name)
                 wordings.append(table.question(at))
             homes[home] = at
             taken.add(home)
@@ -130,10 +131,8 @@ def _find_roles(
     """From the survey's columns of answers, ids, topics and stances to those of a new table."""
     first, roles = survey.waves[0], survey.roles
 
-    titled = _with_masked_titles(table)
-
     def same(at: int) -> int | None:
-        return find_column(titled, [first.question(at), first.header[at]], columns.ignore)
+        return find_column(table, [first.question(at), first.header[at]], columns.ignore)
 
     texts: Sequence[int | None] = _named(table, questions) or list(map(same, roles.questions))
     if texts == [None]:
@@ -150,10 +149,10 @@ def _find_roles(
         found = find_id_column(table, "arg_id", columns) if own is None else own
         homes[at] = next(iter(_usable(table, [found])), None)
     for role, home in ("topic", roles.topic_at), ("stance", roles.stance_at):
-        if home is not None and any(row.cells[home].strip() for row in first.rows):
+        if home is not None:
             own = None if getattr(columns, role) else same(home)
             homes[home] = shared_column(table, role, columns) if own is None else own
-            if homes[home] is None:
+            if homes[home] is None and any(row.cells[home].strip() for row in first.rows):
                 raise KpaError(
                     f"{table.source} has no {role} column, but the study's answers have one, "
                     f"{quoted(first.header[home])}. Add it, or name it with --{role}-column."
@@ -174,19 +173,14 @@ def _usable(table: Table, ids: Sequence[int | None]) -> list[int]:
 
 
 def _without_contacts(table: Table, roles: Roles, wave: int) -> Table:
-    """Outside the texts, each contact gets a number, so that people can still be told apart."""
+    """Outside the answers, each contact gets a number, so that people can still be told apart."""
     changes: list[dict[str, str]] = [{} for _ in table.header]
-    for at in {*range(len(table.header))} - {*roles.ids}:
-        is_text, numbers = at in (*roles.questions, roles.topic_at), dict[str, int]()
+    for at in {*range(len(table.header))} - {*roles.ids, roles.topic_at}:
+        is_text, numbers = at in roles.questions, dict[str, int]()
         for cell in dict.fromkeys(row.cells[at] for row in table.rows):
             if (masked := mask(cell)) != cell and (is_text or not _FRACTION.fullmatch(cell)):
                 number = numbers.setdefault(value_key(cell), len(numbers) + 1)
                 masked = masked if is_text else f"{masked} #{wave}.{number}"
                 changes[at][cell] = Nested.of(None, masked) if isinstance(cell, Nested) else masked
     rows = [Row(n, list(map(dict.get, changes, cells, cells))) for n, cells, _ in table.rows]
-    return replace(_with_masked_titles(table), rows=rows)
-
-
-def _with_masked_titles(table: Table) -> Table:
-    header, wordings = list(map(mask, table.header)), list(map(mask, table.questions))
-    return replace(table, header=header, questions=wordings)
+    return replace(table, rows=rows)

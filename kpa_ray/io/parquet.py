@@ -44,7 +44,9 @@ class ParquetReader(Reader):
                 yield pyarrow.parquet.ParquetFile(
                     source, buffer_size=BUFFER_BYTES, pre_buffer=False
                 )
-            except (pyarrow.ArrowException, ValueError, OverflowError) as error:
+            except (pyarrow.ArrowException, ValueError, OverflowError, OSError) as error:
+                if isinstance(error, OSError) and not self._file.held:
+                    raise  # it may be the storage that failed, and not the file
                 name, cause = self._file.name, first_line(error)
                 raise KpaError(f"{name} is not a readable Parquet file: {cause}") from error
 

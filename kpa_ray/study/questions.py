@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from kpa_ray.corpus.codebook import KeyPoint, lineages
 from kpa_ray.corpus.pairing import check_pairs
 from kpa_ray.corpus.selection import Answer
-from kpa_ray.corpus.text.contacts import mask
 from kpa_ray.corpus.text.language import is_mostly_foreign
 from kpa_ray.corpus.text.normal_form import is_blank
 from kpa_ray.errors import KpaError, counted, listed, quoted
@@ -25,17 +24,14 @@ class Question:
 
 
 def for_study(codebook: Sequence[KeyPoint], source: str) -> list[KeyPoint]:
-    """Without contact details and empty rows. What could not be written again is refused."""
+    """Without its empty rows. What could not be written again is refused."""
     names = [name for name, _ in codebook[0].notes]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise KpaError(f"{source} has two columns called {quoted(repeated[0])}. Rename one.")
-    key_points = []
     for point in codebook:
-        if not is_blank(point.text):
-            text, topic, description = map(mask, (point.text, point.topic, point.description))
-            key_points.append(replace(point, text=text, topic=topic, description=description))
-        elif point.id and not point.is_numbered:
+        if is_blank(point.text) and point.id and not point.is_numbered:
             raise KpaError(f"{point.place} has no key point. Give it one, or remove the row.")
+    key_points = [point for point in codebook if not is_blank(point.text)]
     if not key_points:
         raise KpaError(f"{source} has no key points: every text in it is empty.")
     return key_points

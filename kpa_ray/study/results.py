@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 
 from kpa_ray.corpus.codebook import KeyPoint, lineages
 from kpa_ray.corpus.pairing import pair_some
-from kpa_ray.corpus.selection import Answer, Selected
+from kpa_ray.corpus.selection import Answer, SelectedAnswers
 from kpa_ray.matchers.protocol import Matcher
 from kpa_ray.matchers.scoring import OnProgress, report_cuts, score_pairing, scored_pairs
 from kpa_ray.study.compare import compare
@@ -20,7 +20,7 @@ from kpa_ray.study.questions import Question
 
 @dataclass(frozen=True)
 class Topic:
-    """Its answers and key points are positions in those of the `Results`."""
+    """Its answers and key points are positions in those of the `StudyCounts`."""
 
     name: str
     answers: range
@@ -30,8 +30,8 @@ class Topic:
 
 
 @dataclass(frozen=True)
-class Results:
-    selected: Selected
+class StudyCounts:
+    selected: SelectedAnswers
     topics: list[Topic]
     answers: list[Answer]
     key_points: list[KeyPoint]
@@ -50,12 +50,12 @@ class Results:
 
 
 def score_and_count(
-    selected: Selected,
+    selected: SelectedAnswers,
     questions: Sequence[Question],
     matcher: Matcher,
     threshold: float,
     on_progress: OnProgress,
-) -> Results:
+) -> StudyCounts:
     base = Base.PEOPLE if selected.counts_people else Base.ANSWERS
     answers = [answer for question in questions for answer in question.answers]
     key_points = [point for question in questions for point in question.key_points]
@@ -79,7 +79,7 @@ def score_and_count(
     ]
     groups = compare(by_group, figures, key_points)
     cut = report_cuts(pairing, scores)
-    return Results(selected, topics, answers, key_points, figures, matches, groups, cut, base)
+    return StudyCounts(selected, topics, answers, key_points, figures, matches, groups, cut, base)
 
 
 def _topics(questions: Sequence[Question], matched: set[int]) -> list[Topic]:

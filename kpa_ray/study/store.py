@@ -111,7 +111,7 @@ def read_study(path: Path) -> Study:
 
 
 def file_name(source: str) -> str:
-    """A study may be passed on, so it names no folders."""
+    """A study may be passed on, so it does not say in which folders its inputs were."""
     return mask(Path(source).name).encode(errors="replace").decode()
 
 

@@ -18,7 +18,7 @@ from kpa_ray.errors import KpaError, NoRoom, TrainingError
 from kpa_ray.evaluation.results import objective_title
 from kpa_ray.io.files import writing
 from kpa_ray.learning.events import Stage
-from kpa_ray.runtime.cluster import environment
+from kpa_ray.runtime.cluster import environment, on_this_node
 from kpa_ray.tune.optuna_study import OptunaStudy
 from kpa_ray.tune.progress import OnProgress, OnTrialEvent, Progress, count_ended, seconds_left
 from kpa_ray.tune.searcher import NotSnapshotted, Searcher
@@ -55,8 +55,7 @@ def run_trials(
     """Run trials until the budget is spent. Those cut short stay unfinished in the Optuna study."""
     # A trial only waits for its workers. With a CPU of its own, two would not fit on two cores.
     here = {f"node:{ray.util.get_node_ip_address()}": 0.001}
-    this_node = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
-    resources = tune.PlacementGroupFactory([here], bundle_label_selector=[this_node])
+    resources = tune.PlacementGroupFactory([here], bundle_label_selector=[on_this_node()])
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
     with writing(shared.work):
         shared.work.mkdir(exist_ok=True)

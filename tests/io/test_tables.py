@@ -104,3 +104,13 @@ def test_commas_in_every_answer_do_not_make_a_title_of_the_header(write, separat
         rows = [[row[1].replace(comma, ", ")] for row in rows]
     header, body = read(write("a.csv", "\n".join((separator or "").join(row) for row in rows)))
     assert [header, *body] == rows
+
+
+@pytest.mark.parametrize("start", [4, -60])
+def test_a_damaged_parquet_file_is_refused(tmp_path, start):
+    pd.DataFrame({"text": ["Late buses"] * 9}).to_parquet(path := tmp_path / "a.parquet")
+    content = bytearray(path.read_bytes())
+    content[start : start + 50] = b"\xff" * 50
+    path.write_bytes(content)
+    with pytest.raises(KpaError, match="not a readable Parquet"):
+        read(path)

@@ -111,7 +111,10 @@ def test_a_contact_is_masked(contact):
 
 @pytest.mark.parametrize(
     "text",
-    ["$1,200,000 in 2015-2016", "Call 311 or 911", "On 03/04/2016", "Zip 78704", "250-1000 cars"],
+    [
+        *("$1,200,000 in 2015-2016", "Call 311 or 911", "On 03/04/2016", "Zip 78704"),
+        *("250-1000 cars", "501-1000", "500-1999"),
+    ],
 )
 def test_other_numbers_stay(text):
     assert mask(text) == text

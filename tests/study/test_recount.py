@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kpa_ray
-from kpa_ray import KpaError, recount
+from kpa_ray import Columns, KpaError, recount
 from kpa_ray.io.folders import locked_folder
 from kpa_ray.matchers.encoders.encoder import Encoder
 from kpa_ray.study.store import read_study
@@ -200,28 +200,45 @@ def test_an_edit_during_a_recount_is_not_lost_either(study):
     assert (study / "matches.csv").read_text() == "mine"
 
 
-def test_no_contact_is_stored_yet_people_are_told_apart(summarize, tmp_path):
+def test_no_contact_is_stored_yet_people_are_told_apart(summarize, tmp_path, caplog):
     answers = pd.DataFrame(
         {
-            "Problems? Ask help@example.org": "Terrible traffic. Ring 512-555-0143",
+            "Problems?": "Terrible traffic. Ring 512-555-0143",
             "mail": ["jo@example.org", "JO@example.org", "al@example.org", "test@example.org"],
-            "phone": ["5125550199", "", "+44 20 7946 0958", ""],
+            "phone": ["5125550199", "06.12345678", "+44 20 7946 0958", ""],
             "weight": "1.2345678901",
         }
     )
     answers.to_csv(path := tmp_path / "from jo@example.org.csv", index=False)
-    book = ["Terrible traffic", "Nobody answers 512-555-0100"]
+    book = ["Terrible traffic"]
     options = {"where": "mail!=test@example.org", "questions": answers.columns[0]}
     study = summarize(path, book, out=tmp_path / "study", **options).folder
     summary = recount(study, respondent="mail", add=answers[:2])
     assert summary.groups.query("key_point_id == '1'")["count"].tolist() == [2, 1]
     stored = [path.read_bytes().decode(errors="replace") for path in study.glob("*.*")]
     stored += [pd.read_parquet(path).to_csv() for path in study.rglob("*.parquet")]
-    for contact in ("example.org", "555-01", "5125550199", "7946 0958", str(tmp_path)):
+    for contact in ("example.org", "555-01", "5125550199", "7946 0958", "06.1234", str(tmp_path)):
         assert contact not in "".join(stored)
     assert "1.2345678901" in "".join(stored)
+    assert "stands for a contact detail that the study does not keep" in caplog.text
     with pytest.raises(KpaError, match="--where names a contact detail"):
         recount(study, where="mail!=al@example.org")
+
+
+def test_the_analysts_own_words_are_not_taken_for_contacts(summarize, tmp_path):
+    bills = ["Bill 235-2024", "Bill 236-2024"]
+    answers = pd.DataFrame({"text": "Repeal the ordinance", "topic": bills, "size": "501-1000"})
+    study = summarize(answers, ["Repeal ordinance 245-2023"], out=tmp_path / "study").folder
+    summary = recount(study, add=answers.assign(text="No"), where="size=501-1000", by="size")
+    assert summary.key_points[["topic", "key_point", "count", "base"]].to_numpy().tolist() == [
+        [bill, "Repeal ordinance 245-2023", 1, 2] for bill in bills
+    ]
+    assert set(summary.groups["group"]) == {"1", "2", "501-1000"}
+
+
+def test_key_points_that_a_new_codebook_drops_are_named(study, key_points, caplog):
+    recount(study, key_points=key_points[:2].assign(key_point=["Jams", "High rents"]))
+    assert "no longer counted: 'Late buses'." in caplog.text
 
 
 def test_a_study_without_quotes_says_why_it_cannot_be_counted(summarize, tmp_path):
@@ -235,6 +252,7 @@ def test_a_study_without_quotes_says_why_it_cannot_be_counted(summarize, tmp_pat
     ("options", "message"),
     [
         ({"threshold": 2}, "--threshold is 2"),
+        ({"add": ["Rents"], "columns": Columns(stance="side")}, "'side'"),
         ({"by": "ward"}, "no column 'ward'.*--by"),
         ({"where": "area=east"}, "leaves no row"),
         ({"key_points": pd.DataFrame({"key_point": ["a"], "parent_id": "7"})}, "'7', which no"),

@@ -67,3 +67,10 @@ def test_a_wave_needs_the_studys_questions_and_topics(summarize, tmp_path):
         recount(study, add=renamed.drop(columns="topic"), questions=["Q1", "Q2"])
     found = recount(study, add=renamed, questions=["Q1", "Q2"]).matches
     assert found[["topic", "wave"]].to_numpy().tolist() == [["Bad? (Town)", 1], ["Bad? (Town)", 2]]
+
+
+def test_a_wave_repeats_no_column(summarize, answers, tmp_path):
+    study = summarize(answers.assign(stance=""), out=tmp_path / "study").folder
+    wave = pd.DataFrame({"id": ["jo@example.org"], "text": "Terrible traffic", "stance": "pro"})
+    found = recount(study, add=wave, by=["stance", "id"]).matches
+    assert found[["arg_id", "stance"]].iloc[-1].tolist() == ["8", 1]

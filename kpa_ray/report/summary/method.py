@@ -8,11 +8,11 @@ from kpa_ray.corpus.text.contacts import mask
 from kpa_ray.errors import counted
 from kpa_ray.study.compare import LEAST_GROUP, LEVEL
 from kpa_ray.study.model_record import ModelRecord
-from kpa_ray.study.results import Results
+from kpa_ray.study.results import StudyCounts
 from kpa_ray.study.store import Study, file_name
 
 
-def describe(study: Study, results: Results) -> dict[str, str]:
+def describe(study: Study, results: StudyCounts) -> dict[str, str]:
     """By heading."""
     options, selected, waves = study.options, results.selected, study.survey.waves
     model, selection, discovered = options.model, options.selection, options.discovered

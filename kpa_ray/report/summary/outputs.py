@@ -10,14 +10,14 @@ from kpa_ray.report.summary.method import describe
 from kpa_ray.report.summary.page import write_report
 from kpa_ray.report.summary.tables import Summary
 from kpa_ray.study.folder import KEY_POINTS, MATCHES, REPORT, WORKBOOK
-from kpa_ray.study.results import Results
+from kpa_ray.study.results import StudyCounts
 from kpa_ray.study.store import Study, file_name
 
 
 def write_outputs(
     folder: Path,
     study: Study,
-    results: Results,
+    results: StudyCounts,
     summary: Summary,
     quotes: bool,
 ) -> None:

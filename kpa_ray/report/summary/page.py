@@ -11,11 +11,12 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from kpa_ray.corpus.text.contacts import mask
 from kpa_ray.corpus.text.normal_form import WORD, normalise
 from kpa_ray.report.pages import write_page
 from kpa_ray.study.compare import LEAST_GROUP
 from kpa_ray.study.count import Base
-from kpa_ray.study.results import Results, Topic
+from kpa_ray.study.results import StudyCounts, Topic
 
 _BEST, _WEAKEST, _UNMATCHED = 5, 3, 10
 _SIDES = {1: "For", -1: "Against", 0: ""}
@@ -58,10 +59,14 @@ class Bar:
 
 @dataclass(frozen=True)
 class Section:
-    results: Results
+    results: StudyCounts
     topic: Topic
     # For each key point, the best first.
     hits: Mapping[int, list[Hit]]
+
+    @property
+    def title(self) -> str:
+        return mask(self.topic.name)
 
     @cached_property
     def bars(self) -> list[Bar]:
@@ -98,7 +103,7 @@ class Section:
         results, topic, first = self.results, self.topic, self.topic.answers.start
         return {
             "answers": [[self._name(at), results.answers[at].text] for at in topic.answers],
-            "keyPoints": [results.key_points[at].text for at in topic.key_points],
+            "keyPoints": [mask(results.key_points[at].text) for at in topic.key_points],
             "hits": [
                 [(hit.answer - first, *hit[1:]) for hit in self.hits[at]] for at in topic.key_points
             ],
@@ -116,8 +121,8 @@ class Section:
         shown = list(distinct.values())
         return Bar(
             figures.Index - self.topic.key_points.start,
-            point.text,
-            point.description,
+            mask(point.text),
+            mask(point.description),
             _SIDES[point.stance],
             figures.depth,
             point.source_id,
@@ -141,7 +146,7 @@ class Section:
 
 def write_report(
     path: Path,
-    results: Results,
+    results: StudyCounts,
     source: str,
     method: Mapping[str, str],
     warnings: Sequence[str],

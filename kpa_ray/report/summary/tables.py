@@ -10,7 +10,7 @@ import pandas as pd
 from kpa_ray.corpus.selection import Answer
 from kpa_ray.matchers.model import Model
 from kpa_ray.study.count import sentences_of
-from kpa_ray.study.results import Results
+from kpa_ray.study.results import StudyCounts
 
 # These are left out if they hold nothing.
 _OPTIONAL = [
@@ -36,7 +36,7 @@ class Summary:
     skipped: pd.DataFrame = field(repr=False)
 
 
-def summary_of(results: Results, model: Model, folder: Path | None, quotes: bool) -> Summary:
+def summary_of(results: StudyCounts, model: Model, folder: Path | None, quotes: bool) -> Summary:
     selected, unmatched = results.selected, [results.answers[at] for at in results.unmatched]
     texts = [] if quotes else ["sentence", "argument"]
     skipped = [answer for answer, _ in selected.skipped]
@@ -55,7 +55,7 @@ def summary_of(results: Results, model: Model, folder: Path | None, quotes: bool
     )
 
 
-def _key_point_table(results: Results) -> pd.DataFrame:
+def _key_point_table(results: StudyCounts) -> pd.DataFrame:
     points = [results.key_points[at] for at in results.figures.index]
     own = pd.DataFrame(
         [
@@ -80,7 +80,7 @@ def _key_point_table(results: Results) -> pd.DataFrame:
     return table.join(pd.DataFrame([dict(k.notes) for k in points], dtype=object).fillna(""))
 
 
-def _match_table(results: Results) -> pd.DataFrame:
+def _match_table(results: StudyCounts) -> pd.DataFrame:
     """In the order of the answers. With its `match` column, `data split` takes it as labels."""
     found = results.matches
     answers = [results.answers[at] for at in found["argument"]]
