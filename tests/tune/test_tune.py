@@ -144,7 +144,7 @@ def test_a_search_is_never_continued_or_replaced_unasked(searched, write_search,
     )
     again = write_search(space={"start_from": [str(searched.out / "best")]})
     for options, message in [
-        ({"config": searched.config}, "holds a search. Continue it with --resume"),
+        ({"config": searched.config}, "holds a search, which --resume continues"),
         ({"config": write_search(), "resume": True}, "differs .* in its space"),
         ({"config": again, "overwrite": True}, "would delete the input"),
         ({"objective": "relaxed", "resume": True}, "differs .* in its recipe"),

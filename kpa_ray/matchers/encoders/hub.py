@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from huggingface_hub import constants, errors, snapshot_download
+from huggingface_hub import close_session, constants, errors, snapshot_download
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from kpa_ray.errors import KpaError, first_line, quoted
@@ -45,7 +45,9 @@ def _snapshot(name: str, revision: str | None) -> Path:
         except errors.LocalEntryNotFoundError:
             pass
         logger.info("Downloading %s from Hugging Face. This is needed only once.", name)
-        if folder := _download(name, revision, cached=False):
+        folder = _download(name, revision, cached=False)
+        close_session()  # or the connection would stay open for as long as the program runs
+        if folder:
             return folder
     except (errors.HFValidationError, errors.RepositoryNotFoundError) as error:
         raise KpaError(
