@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 SAMPLE := kpa_ray/bundled/sample
 
-.PHONY: install demo test test-installation drills short-drills cluster-drills lint behaviour load-test speed
+.PHONY: install demo test test-installation drills short-drills cluster-drills lint behaviour load-test speed surveys
 
 install: $(INSTALLED)
 
@@ -37,6 +37,9 @@ behaviour: $(INSTALLED)
 
 load-test: $(INSTALLED)
 	$(BIN)/python benchmarks/serving.py $(ARGS)
+
+surveys: $(INSTALLED)
+	$(BIN)/python -m benchmarks.surveys $(or $(DATA),$(KPA_RAY_TEST_DATA)) $(ARGS)
 
 # The peers are kept apart from the product's own environment.
 speed: $(INSTALLED)

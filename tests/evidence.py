@@ -1,5 +1,7 @@
 """Members' scores, written out rather than computed."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kpa_ray.matchers.protocol import Scores, Structure
@@ -14,4 +16,6 @@ def scores(logits, likeness=None, clauses=()):
         shifts = np.array(clauses, dtype=float).reshape(-1, size)
         owners = np.zeros(len(shifts), dtype=int)
         structure = Structure(owners, shifts, np.broadcast_to(likeness, (size, size)))
-    return Scores.from_logits(logits, np.zeros(logits.shape, dtype=np.uint8), structure)
+    return replace(
+        Scores.from_logits(logits, np.zeros(logits.shape, np.uint8)), structure=structure
+    )

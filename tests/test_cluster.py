@@ -60,7 +60,8 @@ class TestLocalRay:
 
     def test_joining_needs_the_token(self):
         address = ray.get_runtime_context().gcs_address
-        script = f"from kpa_ray.runtime import cluster\nwith cluster.connect({address!r}): print('joined')"
+        script = "from kpa_ray.runtime import cluster\n"
+        script += f"with cluster.connect({address!r}): print('joined')"
         assert commands.python("-c", script).stdout == "joined\n"
         refused = commands.python("-c", script, RAY_AUTH_TOKEN="wrong")
         assert "KpaError: Cannot join a Ray cluster" in refused.stderr

@@ -36,18 +36,20 @@ def evaluate(
     columns: Columns | None = None,
     report: StrPath | None = None,
     exhaustive: bool = False,
+    sentences: bool = False,
     on_progress: OnProgress | None = None,
 ) -> Evaluation:
     """Judge a `model` or `predictions` on a labelled split; with neither, the default model.
 
     `data` is a folder of splits, a table of labelled pairs, or the three tables (arguments, key
     points, labels). Without it, ArgKP-2021 is downloaded and used. `report` is an HTML file for
-    an error analysis.
+    an error analysis. With `sentences`, arguments are read as `summarize` reads them.
     """
     if model is not None and predictions is not None:
         raise KpaError("Give either --model or --predictions, not both.")
-    if exhaustive and predictions is not None:
-        raise KpaError("--exhaustive is for a model. Leave it out with --predictions.")
+    if (exhaustive or sentences) and predictions is not None:
+        flag = "--exhaustive" if exhaustive else "--sentences"
+        raise KpaError(f"{flag} is for a model. Leave it out with --predictions.")
     if report is not None:
         report = user_path(report)
         if report.suffix.lower() not in (".html", ".htm"):
@@ -62,8 +64,8 @@ def evaluate(
         result = measure(labelled, predicted, RAW_THRESHOLD)
     else:
         model = load("default" if model is None else model, exhaustive=exhaustive)
-        scores = score_pairing(model.matcher, pairing, on_progress)
-        predicted = from_scores(pairing, scores)
+        scores = score_pairing(model.matcher, pairing, on_progress, sentences)
+        predicted = from_scores(pairing, scores, skip_placeholders=sentences)
         result = replace(
             measure(labelled, predicted, model.threshold),
             model=model.name,

@@ -1,27 +1,27 @@
 """`recount`: count a study again, scoring only what it has no scores for."""
 
 import logging
-from functools import partial
+from dataclasses import replace
 
-from kpa_ray.api.summarize import Names, OnProgress, as_list
-from kpa_ray.corpus.codebook import KeyPoint, read_codebook
+from kpa_ray.api.counting import Names, OnProgress, as_list, check_random, count_and_write
+from kpa_ray.corpus.codebook import read_codebook
 from kpa_ray.corpus.columns import Columns, names_for
-from kpa_ray.corpus.entries import TextSource, check_options, read_texts, source_path, topic_test
-from kpa_ray.corpus.selection import Selection, select
+from kpa_ray.corpus.entries import TextSource, check_options, read_texts, source_path
+from kpa_ray.corpus.selection import Selection
 from kpa_ray.corpus.survey import Survey, add_wave
 from kpa_ray.corpus.text.contacts import LABEL
-from kpa_ray.errors import KpaError, listed, quoted
+from kpa_ray.errors import KpaError, quoted
 from kpa_ray.io.files import StrPath, user_path
-from kpa_ray.io.tables import Table
-from kpa_ray.matchers.model import Model, check_threshold, deferred, with_threshold
-from kpa_ray.report.summary.outputs import write_outputs
-from kpa_ray.report.summary.tables import Summary, summary_of
-from kpa_ray.study.folder import SCORES, check_unedited, open_study, saving
+from kpa_ray.io.tables import Table, TableSource
+from kpa_ray.matchers.model import Model, check_threshold, deferred
+from kpa_ray.report.summary.tables import Summary
+from kpa_ray.study.checked import with_checked
+from kpa_ray.study.folder import SCORES, check_unedited, open_study
 from kpa_ray.study.model_record import ModelRecord
-from kpa_ray.study.questions import by_topic, check_size, for_study, language_warnings
-from kpa_ray.study.results import score_and_count
+from kpa_ray.study.questions import check_size, for_study, language_warnings, questions_of
+from kpa_ray.study.revisions import report_revision, revise
 from kpa_ray.study.scores import ScoreStore
-from kpa_ray.study.store import Options, Study
+from kpa_ray.study.store import Study
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +34,11 @@ def recount(
     by: Names | None = None,
     where: Names | None = None,
     respondent: str | None = None,
+    weight: str | None = None,
     reset: bool = False,
+    checked: TableSource | None = None,
+    random: bool = False,
+    teach: bool | None = None,
     add: TextSource | None = None,
     model: StrPath | Model | None = None,
     columns: Columns | None = None,
@@ -44,57 +48,57 @@ def recount(
 ) -> Summary:
     """Write the outputs of the folder `study` again, and keep the changes for the next count.
 
-    What is None stays as it was; `reset` first clears the threshold, `by`, `where` and
-    `respondent`. `add` is a new wave of answers, to which `columns` and `questions` apply.
-    An output that was edited is replaced only with `overwrite`.
+    What is None stays as it was; `reset` first clears the threshold, `by`, `where`, `respondent`
+    and `weight`. `add` is a new wave of answers, to which `columns` and `questions` apply.
+    `checked`, `random` and `teach` are as in `summarize`. An output that was edited is replaced
+    only with `overwrite`.
     """
     check_threshold(threshold)
-    folder, columns = user_path(study), columns or Columns()
-    if add is None and (questions or (key_points is None and columns != Columns())):
+    check_random(checked, random)
+    folder, columns, texts = user_path(study), columns or Columns(), as_list(questions)
+    if add is None and checked is None and (texts or (key_points is None and columns != Columns())):
         raise KpaError(
-            "The column flags are for the files of --add and --key-points. To read the study's own "
-            "answers in another way, run `kpa-ray summarize` again."
+            "The column flags are for the files of --add, --key-points and --checked. To read the "
+            "study's own answers in another way, run `kpa-ray summarize` again."
         )
-    report = partial(on_progress or (lambda stage, done, total: None), "Matching")
     with open_study(folder) as stored:
-        replaced = check_unedited(folder, stored, source_path(key_points), overwrite)
-        options = _changed(stored.options, reset, threshold, where, by, respondent)
+        inputs = list(map(source_path, (key_points, checked)))
+        replaced = check_unedited(folder, stored, inputs, overwrite)
+        options = stored.options.model_copy()
+        if reset:
+            options.threshold, options.selection = None, Selection()
+        options.threshold = threshold or options.threshold
+        options.selection = _changed(options.selection, where, by, respondent, weight)
+        options.teach = options.teach if teach is None else teach
         chosen = options.model.model() if model is None else deferred(model)
         if model is not None:
             options.model = ModelRecord.of(chosen)
-        survey, codebook, texts = stored.survey, stored.key_points, as_list(questions)
+
+        changed = replace(stored, options=options)
         book = None if key_points is None else read_texts(key_points, "key_point", columns)
-        wave = None if add is None else _read_wave(add, survey, columns, texts)
-        check_options([table for table in (wave, book) if table], columns, topic=None)
+        wave = None if add is None else _read_wave(add, stored.survey, columns, texts)
+        if book or wave:
+            check_options([table for table in (wave, book) if table], columns, topic=None)
         if book:
-            codebook, options.discovered = for_study(read_codebook(book, columns), book.source), 0
-            _name_the_dropped(stored.key_points, codebook, book.source)
+            changed, options.discovered = _with_codebook(changed, book, columns), 0
         if wave:
-            survey = add_wave(survey, wave, columns, texts)
-            for condition in filter(LABEL.search, options.selection.where):
-                logger.warning(
-                    "The filter %s stands for a contact detail that the study does not keep, so "
-                    "it recognises no row of %s. Check those rows yourself.",
-                    *(quoted(condition), wave.source),
-                )
+            changed = _with_wave(changed, wave, columns, texts)
+        if checked is not None:
+            own = replace(columns, argument=texts[0]) if len(texts) == 1 else columns
+            changed = with_checked(changed, checked, own, random)
 
-        selected = select(survey, options.selection, topic_test(codebook, as_survey=True))
-        asked = by_topic(selected.answers, codebook, will_discover=False)
+        selected, asked = questions_of(changed)
         check_size(asked)
-        if add is not None or options.selection.where != stored.options.selection.where:
+        if wave or options.selection.where != stored.options.selection.where:
             options.warnings = language_warnings(asked)
-        chosen = with_threshold(chosen, options.threshold)
         scores = ScoreStore(chosen, folder / SCORES)
-        results = score_and_count(selected, asked, scores.matcher, chosen.threshold, report)
-        scores.close()
-
-        summary, changed = (
-            summary_of(results, chosen, folder, quotes=True),
-            Study(survey, codebook, options),
+        summary = count_and_write(
+            *(changed, selected, asked, scores, on_progress),
+            out=folder,
+            folder=folder,
+            replaced=replaced,
         )
-        with saving(folder, changed, replaced) as draft:
-            write_outputs(draft, changed, results, summary, quotes=True)
-        if key_points is not None and not options.selection.where:
+        if book and not options.selection.where:
             scores.matcher.delete_unused()
     return summary
 
@@ -104,28 +108,36 @@ def _read_wave(add: TextSource, survey: Survey, columns: Columns, texts: list[st
     return read_texts(add, "argument", columns, [*texts, *own, *names_for("argument", columns)])
 
 
-def _name_the_dropped(before: list[KeyPoint], now: list[KeyPoint], source: str) -> None:
-    kept = {*(point.text for point in now), *(point.id for point in now if not point.is_numbered)}
-    if dropped := [quoted(k.text, 200) for k in before if not {k.text, k.id} & kept]:
+def _with_wave(study: Study, wave: Table, columns: Columns, texts: list[str]) -> Study:
+    selection = study.options.selection
+    for condition in filter(LABEL.search, selection.where):
         logger.warning(
-            "These key points are not in %s, and are no longer counted: %s.",
-            *(source, listed(dropped, len(dropped))),
+            "The filter %s stands for a contact detail that the study does not keep, so it "
+            "recognises no row of %s. Check those rows yourself.",
+            *(quoted(condition), wave.source),
         )
+    return replace(study, survey=add_wave(study.survey, wave, columns, texts, selection.weight))
+
+
+def _with_codebook(study: Study, book: Table, columns: Columns) -> Study:
+    # A new row must not get the id of one that was just deleted, and with it its decisions.
+    taken = [point.id for point in study.key_points] if study.decisions else []
+    given = for_study(read_codebook(book, columns, taken=taken), book.source)
+    key_points, former = revise(study.key_points, study.former, given)
+    report_revision(study.key_points, key_points, is_decided=bool(study.decisions))
+    return replace(study, key_points=key_points, former=former)
 
 
 def _changed(
-    before: Options,
-    reset: bool,
-    threshold: float | None,
+    before: Selection,
     where: Names | None,
     by: Names | None,
     respondent: str | None,
-) -> Options:
-    selection = Selection() if reset else before.selection
-    selection = Selection(
-        selection.where if where is None else as_list(where),
-        selection.by if by is None else as_list(by),
-        selection.respondent if respondent is None else respondent,
+    weight: str | None,
+) -> Selection:
+    return Selection(
+        before.where if where is None else as_list(where),
+        before.by if by is None else as_list(by),
+        before.respondent if respondent is None else respondent,
+        before.weight if weight is None else weight,
     )
-    threshold = threshold or (None if reset else before.threshold)
-    return before.model_copy(update={"threshold": threshold, "selection": selection})

@@ -71,6 +71,7 @@ def batch(
     format: str = "parquet",
     top_k: int | None = None,
     keep: Keep = (),
+    weight: str | None = None,
     exhaustive: bool = False,
     max_rejects: float = 0.1,
     workers: int | None = None,
@@ -100,7 +101,7 @@ def batch(
         entries = read_codebook(offer, columns, topic)
         is_topic = topic_test(entries, as_survey=sentences)
         sources, passthrough = open_sources(
-            files, columns, topic, keep, format == "parquet", is_topic
+            files, columns, topic, keep, format == "parquet", is_topic, weight
         )
         check_options([*(source.table.head for source in sources), offer], columns, topic)
         if place.local_path:
@@ -113,7 +114,7 @@ def batch(
         if excess := _excess(found.faults, found.rows, max_rejects, found.first_faults):
             raise KpaError(f"{excess} Mend them, or raise --max-rejects.")
         task = ScoringTask(portable, entries, found.has_topics, found.has_stances, top_k, sentences)
-        job = _describe(task, found, topic, format)
+        job = _describe(task, found, topic, format, weight)
         output.check_same(job)
 
         totals = Totals()
@@ -156,7 +157,9 @@ def _part_size(
     return max(1, min(_PART_ROWS, pairs // offered)), min(offered, top_k or offered)
 
 
-def _describe(task: ScoringTask, found: FirstPass, topic: str | None, format: str) -> JobRecord:
+def _describe(
+    task: ScoringTask, found: FirstPass, topic: str | None, format: str, weight: str | None
+) -> JobRecord:
     offer = [(entry.id, entry.wording, entry.topic, entry.stance) for entry in task.key_points]
     return JobRecord(
         model=task.portable.name,
@@ -170,6 +173,7 @@ def _describe(task: ScoringTask, found: FirstPass, topic: str | None, format: st
         format=format,
         top_k=task.top_k,
         keep=found.reader.passthrough.names,
+        weight=weight or None,
     )
 
 

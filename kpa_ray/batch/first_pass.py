@@ -12,10 +12,11 @@ import pyarrow
 from kpa_ray.batch.inputs import InputFile, InputTable
 from kpa_ray.batch.parts import Part, PartReader, Reject, Source
 from kpa_ray.batch.passthrough_columns import Keep, output_names, passthrough_names
-from kpa_ray.corpus.columns import Columns, find_column, wanted
+from kpa_ray.corpus.columns import Columns, find_column, require_column, wanted
 from kpa_ray.corpus.entries import Entry, IsTopic, Layout
 from kpa_ray.corpus.pairing import pair_up
 from kpa_ray.corpus.text.normal_form import is_blank
+from kpa_ray.corpus.weights import hint_at_weights
 from kpa_ray.errors import KpaError, RunError, first_line
 from kpa_ray.io.rows import NOT_UTF_8, not_utf_8
 
@@ -56,7 +57,7 @@ class FirstPass:
             first, last = np.searchsorted(self.duplicates, [start, end])
             for position in self.duplicates[first:last][::-1] - start:
                 part.rejects.append(Reject.of(part.entries.pop(position), DUPLICATE_ID))
-                del part.passthrough[position]
+                del part.passthrough[position], part.weights[position : position + 1]
             start = end
             yield part
         if next(expected, None):
@@ -70,6 +71,7 @@ def open_sources(
     keep: Keep,
     typed: bool,
     is_topic: IsTopic | None = None,
+    weight: str | None = None,
 ) -> tuple[list[Source], pyarrow.Schema]:
     """With `typed`, a kept column has its own type if all files agree on that. Else it is text."""
     inputs = [InputTable(file, wanted("argument", columns)) for file in files]
@@ -79,8 +81,11 @@ def open_sources(
     sources = []
     for table, layout in zip(inputs, layouts, strict=True):
         passthrough_at = [find_column(table.head, [name]) for name in names]
-        read = {*layout.positions, *(at for at in passthrough_at if at is not None)}
-        sources.append(Source(table, layout, passthrough_at, sorted(read)))
+        weight_at = require_column(table.head, [weight], "Correct --weight.") if weight else None
+        read = {*layout.positions, *(at for at in (*passthrough_at, weight_at) if at is not None)}
+        sources.append(Source(table, layout, passthrough_at, sorted(read), weight_at))
+    if not weight:
+        hint_at_weights(tables[0])
     fields = []
     for index, name in enumerate(output_names(names)):
         places = (source.passthrough_at[index] for source in sources)

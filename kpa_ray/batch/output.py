@@ -38,6 +38,7 @@ class JobRecord(BaseModel):
     format: str
     top_k: int | None
     keep: list[str]
+    weight: str | None = None
 
     def differences(self, earlier: "JobRecord") -> list[str]:
         titles = {

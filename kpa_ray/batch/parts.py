@@ -9,6 +9,8 @@ import pyarrow
 
 from kpa_ray.batch.inputs import InputTable
 from kpa_ray.corpus.entries import Entry, Layout
+from kpa_ray.corpus.text.sentences import is_placeholder
+from kpa_ray.corpus.weights import read_weight
 from kpa_ray.errors import BadRow
 from kpa_ray.io.rows import Row, cell_text
 
@@ -41,6 +43,7 @@ class Source:
     passthrough_at: list[int | None]
     # The positions of all the columns that are read.
     wanted: list[int]
+    weight_at: int | None = None
 
 
 @dataclass
@@ -50,6 +53,8 @@ class Part:
     entries: list[Entry] = field(default_factory=list)
     # The kept cells of each entry.
     passthrough: list[list[Any]] = field(default_factory=list)
+    # Each entry's, if the job is weighted.
+    weights: list[float] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)
     # Of the cells that were read, before they were understood.
     digest: str = ""
@@ -104,6 +109,11 @@ class PartReader:
         else:
             part.entries.append(found)
             part.passthrough.append(passthrough)
+            if source.weight_at is not None:
+                # Leaving such a row out would bend the shares, so it ends the job before it starts.
+                cell = cell_text(cells[source.weight_at])
+                is_absent = not cell.strip() and is_placeholder(found.text)
+                part.weights.append(0 if is_absent else read_weight(cell, place))
 
     def passthrough_table(self, part: Part) -> pyarrow.Table:
         columns = [

@@ -96,7 +96,7 @@ class ScoreParts:
             return _packed(error)
 
     def _score(self, part: Part, passthrough: pyarrow.Table) -> tuple[Receipt, bytes]:
-        with self._scorer.scoring(str(part.index), part.entries) as scored:
+        with self._scorer.scoring(str(part.index), part.entries, part.weights) as scored:
             content = self._encode(with_passthrough(scored.pairs, passthrough, scored.owners))
         skipped = [Reject.of(part.entries[at], why) for at, why in scored.skipped.items()]
         counts: Any = (

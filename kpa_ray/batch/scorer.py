@@ -84,12 +84,14 @@ class PartScorer:
         return self.task.portable.load()
 
     @contextmanager
-    def scoring(self, name: str, entries: list[Entry]) -> Iterator[ScoredPart]:
+    def scoring(
+        self, name: str, entries: list[Entry], weights: Sequence[float] = ()
+    ) -> Iterator[ScoredPart]:
         """A death in the block counts too. `name` must be the same when Ray tries again."""
-        yield self._score(name, entries)
+        yield self._score(name, entries, weights)
         ray.get(self.task.crash_log.end.remote(name))
 
-    def _score(self, name: str, entries: list[Entry]) -> ScoredPart:
+    def _score(self, name: str, entries: list[Entry], weights: Sequence[float]) -> ScoredPart:
         task, threshold = self.task, self.task.portable.threshold
         pairing = pair_some(entries, task.key_points, task.by_topic, task.sentences)
         skipped = dict(pairing.skipped_arguments)
@@ -108,7 +110,14 @@ class PartScorer:
             pyarrow.Table.from_pandas(table, task.schema).replace_schema_metadata(),
             chosen["argument"].tolist(),
             skipped,
-            count(scored.drop(columns="cut"), entries, task.key_points, threshold, Base.SCORED),
+            count(
+                scored.drop(columns="cut"),
+                entries,
+                task.key_points,
+                threshold,
+                Base.SCORED,
+                weights=weights or None,
+            ),
             matched=scored.loc[is_match(scored, threshold), "argument"].nunique(),
             cut=scored.loc[scored["cut"], "argument"].nunique(),
         )

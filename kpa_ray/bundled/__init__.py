@@ -8,3 +8,5 @@ SAMPLE = _HERE / "sample"
 MODELS = {name: _HERE / name for name in ("default", "fast")}
 # Model-written pairs of texts, on which an encoder's int8 products are calibrated as it loads.
 CALIBRATION = SAMPLE.with_name("calibration.tsv")
+# By fingerprint, what `make surveys` measured of each model. Unchecked reports quote it.
+SURVEY_FIGURES = _HERE / "surveys.json"

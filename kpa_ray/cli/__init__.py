@@ -10,6 +10,7 @@ import typer
 
 from kpa_ray.cli import (
     batch,
+    check,
     data,
     evaluate,
     export,
@@ -17,6 +18,7 @@ from kpa_ray.cli import (
     recount,
     serve,
     summarize,
+    teach,
     terminal,
     train,
     tune,
@@ -33,6 +35,8 @@ app = typer.Typer(
 app.command()(match.match)
 app.command()(summarize.summarize)
 app.command()(recount.recount)
+app.command()(check.check)
+app.command()(teach.teach)
 app.command()(evaluate.evaluate)
 app.command()(train.train)
 app.command()(tune.tune)

@@ -25,6 +25,7 @@ def batch(
     topic: options.Topic = None,
     sentences: options.Sentences = False,
     threshold: options.Threshold = None,
+    weight: options.Weight = None,
     format: Annotated[str, Option(metavar="KIND", help="parquet, csv or jsonl.")] = "parquet",
     top_k: Annotated[
         int | None, Option(metavar="K", help="Write only each argument's K best pairs.")
@@ -73,6 +74,7 @@ def batch(
                 columns=columns,
                 sentences=sentences,
                 threshold=threshold,
+                weight=weight,
                 format=format,
                 top_k=top_k,
                 keep=keep_all or keep or (),

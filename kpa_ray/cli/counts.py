@@ -1,6 +1,7 @@
 """What `match`, `summarize`, `recount` and `batch` print at the end."""
 
 import math
+import shlex
 from typing import TYPE_CHECKING
 
 from kpa_ray.cli import terminal
@@ -40,7 +41,19 @@ def show_summary(result: "Summary") -> None:
         + f"{counted(result.answers, 'answer')} counted, of which {result.answers_matched:,} "
         f"matched a key point; {len(result.skipped):,} more were blank or placeholders."
     )
-    show_model(result.model.name, result.model.fingerprint, result.model.threshold)
+    name = result.model.name + ", taught" * result.is_taught
+    show_model(name, result.model.fingerprint, result.model.threshold)
+    for row in result.checks.to_dict("records"):
+        about = f" of {terminal.printable(row['topic'], 80)}" if len(result.checks) > 1 else ""
+        terminal.say(
+            f"Random check{about}: {row['checked']:,} of {row['base']:,} coded."
+            + ("" if math.isnan(row["f1"]) else f" The model's F1 is {row['f1']:.2f}.")
+            + f" {row['more_to_halve']:,} more would halve the intervals."
+            * bool(row["more_to_halve"])
+        )
+    if result.checks.empty and result.folder:
+        command = shlex.join(["kpa-ray", "check", str(result.folder), "--draw", "100"])
+        terminal.say(f"This is an unchecked draft. To correct it: {command} --out check.xlsx")
     if result.folder:
         terminal.say(f"Report: {result.folder / REPORT}")
 
@@ -58,6 +71,9 @@ def show_counts(key_points: "pd.DataFrame") -> None:
         table = terminal.new_table()
         table.add_column("Count", justify="right")
         table.add_column("Share", justify="right")
+        extras = [kind for kind in ("weighted", "corrected") if f"{kind}_share" in key_points]
+        for kind in extras:
+            table.add_column(kind.capitalize(), justify="right", no_wrap=True)
         table.add_column("Key point", overflow="fold")
         if "best_quote" in key_points:
             table.add_column("Best quote", overflow="fold")
@@ -67,13 +83,20 @@ def show_counts(key_points: "pd.DataFrame") -> None:
             if row.get("best_quote") and (scores := _member_scores(row)):
                 texts[-1] += f"\n({scores})"
             share = "" if math.isnan(row["share"]) else f"{row['share']:.0%}"
-            table.add_row(f"{row['count']:,}", share, *texts)
+            if row.get("needs_work") is True:
+                texts[0] += " (needs work)"
+            table.add_row(f"{row['count']:,}", share, *(_ranged(row, k) for k in extras), *texts)
         if title:
             terminal.say(title, "bold")
         terminal.results.print(table)
         terminal.say()
     if len(key_points):
         terminal.say(f"Shares are of the {key_points['base_name'].iloc[0]}.")
+
+
+def _ranged(row: dict, kind: str) -> str:
+    share, low, high = (100 * row[f"{kind}_{name}"] for name in ("share", "low", "high"))
+    return "" if math.isnan(share) else f"{share:.0f}% ({low:.0f}-{high:.0f})"
 
 
 def _member_scores(row: dict) -> str:

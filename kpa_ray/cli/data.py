@@ -79,7 +79,8 @@ def split(
         Path,
         typer.Argument(
             metavar="TABLE",
-            help="A row for each pair, with a label; or for each answer, with its codes.",
+            help="A study, or a table with a row for each pair and its label, or for each answer "
+            "and its codes or ticks.",
         ),
     ],
     *,
@@ -111,11 +112,13 @@ def split(
     """Divide one labelled table into the train, dev and test tables that --data takes."""
     from kpa_ray.corpus.labels.coded import Coding
     from kpa_ray.corpus.labels.splitting import SplitOptions, split_table
+    from kpa_ray.study.corrected_model import corrected_model
 
     coding = Coding(key_points and user_path(key_points), separator, label_column, topic)
     split_options = SplitOptions(dev, test, by, seed)
+    model = corrected_model(user_path(table), columns)
     unit, splits = split_table(
-        user_path(table), user_path(out), coding, split_options, columns, overwrite
+        user_path(table), user_path(out), coding, split_options, columns, overwrite, model
     )
     terminal.say(f"Wrote {out}, split by {unit}.")
     for each in splits:

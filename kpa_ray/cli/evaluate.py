@@ -33,6 +33,7 @@ def evaluate(
         Path | None, Option(metavar="FILE", help="Write an error analysis as one HTML page.")
     ] = None,
     exhaustive: options.Exhaustive = False,
+    sentences: options.Sentences = False,
     *,
     columns: "Columns",
 ) -> None:
@@ -48,6 +49,7 @@ def evaluate(
             columns=columns,
             report=report,
             exhaustive=exhaustive,
+            sentences=sentences,
             on_progress=bar.update,
         )
     if report:
@@ -74,6 +76,13 @@ def _show_overall(result: Evaluation) -> None:
     terminal.say()
     terminal.results.print(table)
     terminal.say("In brackets: 95% bootstrap intervals, over the arguments of these topics.")
+    if coding := result.coding:
+        terminal.say(
+            f"As a coder, on the labelled pairs: F1 {coding.f1:.3f}, precision "
+            f"{coding.precision:.3f}, recall {coding.recall:.3f}, macro AP "
+            + ("n/a" if math.isnan(coding.macro_ap) else f"{coding.macro_ap:.3f}")
+            + f"; the largest shares are off by {coding.share_error:.1f} points."
+        )
 
 
 def _show_topics(result: Evaluation) -> None:

@@ -15,7 +15,7 @@ Data = Annotated[
     Option(
         metavar="DIR",
         help="A folder with the tables arguments_S, key_points_S and labels_S for each split S, or "
-        "one table of labelled pairs. By default ArgKP-2021, which is downloaded once.",
+        "one table of labels, or a study. By default ArgKP-2021, which is downloaded once.",
     ),
 ]
 Topic = Annotated[
@@ -47,6 +47,28 @@ Where = Annotated[
 ]
 Respondent = Annotated[
     str | None, Option(metavar="COLUMN", help="Count each person in this column once.")
+]
+Weight = Annotated[
+    str | None, Option(metavar="COLUMN", help="The column of survey weights, for weighted shares.")
+]
+Checked = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="A person's labels: a coded workbook from `check`, an edited matches.csv, or a table "
+        "of labels, codes or ticks. They outrank the model.",
+    ),
+]
+Random = Annotated[
+    bool, Option("--random", help="The answers in --checked are a random sample, coded in full.")
+]
+Teach = Option("--teach/--no-teach", help="Whether the model learns from a person's labels.")
+StartFrom = Annotated[
+    str | None,
+    Option(
+        metavar="M",
+        help="The model to start from. By default the one whose matches the labels correct.",
+    ),
 ]
 Questions = Annotated[
     list[str] | None,

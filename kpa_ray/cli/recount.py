@@ -25,9 +25,15 @@ def recount(
     by: options.By = None,
     where: options.Where = None,
     respondent: options.Respondent = None,
+    weight: options.Weight = None,
+    checked: options.Checked = None,
+    random: options.Random = False,
+    teach: Annotated[bool | None, options.Teach] = None,
     reset: Annotated[
         bool,
-        Option("--reset", help="Forget the last --threshold, --by, --where and --respondent."),
+        Option(
+            "--reset", help="Forget the last --threshold, --by, --where, --respondent and --weight."
+        ),
     ] = False,
     add: Annotated[
         Path | None,
@@ -54,6 +60,10 @@ def recount(
             by=by,
             where=where,
             respondent=respondent,
+            weight=weight,
+            checked=checked,
+            random=random,
+            teach=teach,
             reset=reset,
             add=add,
             model=model,

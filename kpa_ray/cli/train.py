@@ -17,12 +17,13 @@ if TYPE_CHECKING:
 @terminal.only_results_on_stdout()
 def train(
     recipe: Annotated[
-        str,
+        str | None,
         Argument(help="default, fast, cross-encoder, paper-roberta, paper-bert, or a YAML file."),
-    ] = "default",
+    ] = None,
     *,
     out: Annotated[Path, Option(metavar="DIR", help="The model folder to write.")],
     data: options.Data = None,
+    model: options.StartFrom = None,
     workers: options.Workers = 1,
     gpus_per_worker: options.GpusPerWorker = None,
     address: options.Address = None,
@@ -39,6 +40,7 @@ def train(
             recipe,
             data,
             out=out,
+            model=model,
             workers=workers,
             gpus_per_worker=gpus_per_worker,
             address=address,
@@ -52,6 +54,8 @@ def train(
         f"Wrote the model {trained.folder} ({trained.fingerprint}): epoch {trained.best_epoch}, "
         f"{trained.metric} {trained.dev_map:.4f} on dev, threshold {trained.threshold:.2f}."
     )
+    if trained.comparison:
+        terminal.say(trained.comparison.verdict)
     folder = shlex.quote(str(out.absolute()))
     terminal.say(f"Next: kpa-ray match ARGUMENTS KEY_POINTS --model {folder}")
 

@@ -25,6 +25,7 @@ def tune(
         ),
     ] = None,
     data: options.Data = None,
+    model: options.StartFrom = None,
     out: Annotated[str, Option(metavar="DIR", help="The folder for the results.")] = "search",
     trials: Annotated[int | None, Option(metavar="N", help="How many trials, in all.")] = None,
     time_budget: Annotated[
@@ -60,6 +61,7 @@ def tune(
                 config,
                 data,
                 out=out,
+                model=model,
                 trials=trials,
                 time_budget=time_budget,
                 objective=objective,
@@ -91,6 +93,8 @@ def _report(tuned: "Tuned") -> None:
         f"Trial {tuned.best_trial.number} is the best: {best.metric} {best.dev_map:.4f} on dev. "
         f"The recipe's own settings {comparison}."
     )
+    if best.comparison:
+        terminal.say(best.comparison.verdict)
     if failed := sum(trial.state == "failed" for trial in tuned.trials):
         terminal.say(f"{counted(failed, 'trial')} failed; trials.csv has the cause.")
     if not tuned.is_complete:

@@ -12,10 +12,20 @@ from kpa_ray.errors import KpaError, quoted
 from kpa_ray.io.rows import Row
 from kpa_ray.io.tables import Table
 
+WEIGHTED = "weighted_share", "weighted_low", "weighted_high", "effective_base"
+CORRECTED = (
+    "corrected_share",
+    "corrected_low",
+    "corrected_high",
+    "population_low",
+    "population_high",
+)
+AGREEMENT = "check_matches", "check_precision", "check_recall", "check_f1", "needs_work"
 # What a summary writes anew in every run, so that a table's own are no notes.
 _RESERVED = (
     *("count", "share", "share_low", "share_high", "base", "base_name"),
-    *("family_count", "family_share", "best_quote"),
+    *("family_count", "family_share", "best_quote", *WEIGHTED, *CORRECTED, *AGREEMENT),
+    *(f"family_{name}" for name in (*WEIGHTED, *CORRECTED)),
     *("key_point_id", "key_point", "topic", "stance", "description", "parent_id"),
 )
 _CATCH_ALL = re.compile(
@@ -34,6 +44,10 @@ class KeyPoint(Entry):
     notes: tuple[tuple[str, str], ...] = ()
     # Whether its id is only its row's number.
     is_numbered: bool = False
+    # The id of the key point that takes its place in a study.
+    merged_into: str = ""
+    # In a study: the name that its decisions have, then those of what was merged into it.
+    decided_as: tuple[str, ...] = ()
 
     @property
     def is_catch_all(self) -> bool:
@@ -45,13 +59,16 @@ def is_catch_all(text: str) -> bool:
     return bool(_CATCH_ALL.fullmatch(" ".join(WORD.findall(normalise(text)))))
 
 
-def read_codebook(table: Table, columns: Columns, topic: str | None = None) -> list[KeyPoint]:
-    """A key point for each row, even one without a text. A row that lacks its id gets one."""
+def read_codebook(
+    table: Table, columns: Columns, topic: str | None = None, taken: Iterable[str] = ()
+) -> list[KeyPoint]:
+    """A key point for each row, even one without a text. A missing id is one not yet `taken`."""
     layout = Layout.of(table, "key_point", columns, topic)
     if layout.id_at is not None:
-        table = _with_ids(table, layout.id_at, layout.text_at)
+        table = _with_ids(table, layout.id_at, layout.text_at, taken)
     ignored = [*columns.ignore, *(table.header[at] for at in layout.positions)]
-    own = [find_column(table, names, ignored) for names in (["parent_id", "parent"], ["source_id"])]
+    links = ["parent_id", "parent"], ["source_id"], ["merged_into", "merge_into"]
+    own = [find_column(table, names, ignored) for names in links]
     others = [
         at
         for at, name in enumerate(table.header)
@@ -59,7 +76,7 @@ def read_codebook(table: Table, columns: Columns, topic: str | None = None) -> l
     ]
     key_points = []
     for row, entry in zip(table.rows, table_entries(table, layout), strict=True):
-        parent, source = ("" if at is None else row.cells[at].strip() for at in own)
+        parent, source, merged_into = ("" if at is None else row.cells[at].strip() for at in own)
         notes = tuple((table.header[at], row.cells[at]) for at in others)
         key_points.append(
             KeyPoint(
@@ -68,6 +85,7 @@ def read_codebook(table: Table, columns: Columns, topic: str | None = None) -> l
                 source_id=source,
                 notes=notes,
                 is_numbered=layout.id_at is None,
+                merged_into=merged_into,
             )
         )
     return key_points
@@ -99,8 +117,8 @@ def lineages(key_points: Sequence[KeyPoint]) -> list[list[int]]:
     return found
 
 
-def _with_ids(table: Table, id_at: int, text_at: int) -> Table:
-    ids = unused_ids(row.cells[id_at].strip() for row in table.rows)
+def _with_ids(table: Table, id_at: int, text_at: int, taken: Iterable[str]) -> Table:
+    ids = unused_ids([*taken, *(row.cells[id_at].strip() for row in table.rows)])
     rows = [
         Row(row.number, [*row.cells[:id_at], next(ids), *row.cells[id_at + 1 :]])
         if is_blank(row.cells[id_at]) and not is_blank(row.cells[text_at])

@@ -119,6 +119,12 @@ class Layout:
         found = self.text_at, self.id_at, self.topic_at, self.stance_at, self.description_at
         return [at for at in found if at is not None]
 
+    def fitted_to(self, table: Table) -> "Layout":
+        """A topic column that is blank throughout is none."""
+        if (at := self.topic_at) is None or any(row.cells[at].strip() for row in table.rows):
+            return self
+        return replace(self, topic_at=None)
+
     def entry(self, cells: Sequence[str], number: str, place: str) -> Entry:
         """`number` is the id if the table has none."""
         for at in (self.text_at, self.topic_at, self.description_at):
@@ -183,9 +189,7 @@ def table_entries(
     table: Table, layout: Layout, chosen: Sequence[bool] | None = None, first: int = 1
 ) -> list[Entry]:
     """Rows without ids are numbered from `first`. Those not `chosen` keep their numbers."""
-    if (at := layout.topic_at) is not None and not any(row.cells[at].strip() for row in table.rows):
-        layout = replace(layout, topic_at=None)
-
+    layout = layout.fitted_to(table)
     entries = []
     seen: dict[tuple[str, str], int] = {}
     for position, row in enumerate(table.rows):

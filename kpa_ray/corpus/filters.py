@@ -19,7 +19,7 @@ def value_key(cell: str) -> str:
     return re.sub(r"^(-?\d+)\.0$", r"\1", normalise(cell))
 
 
-def passing(table: Table, where: Sequence[str]) -> list[bool]:
+def passing(table: Table, where: Sequence[str], warn: bool = True) -> list[bool]:
     """For each row, whether it meets the conditions. Of several `=` on a column, one is enough."""
     values: dict[tuple[int, bool], set[str]] = defaultdict(set)
     doubts = []
@@ -44,9 +44,10 @@ def passing(table: Table, where: Sequence[str]) -> list[bool]:
         raise KpaError(
             " ".join([f"--where leaves no row of {table.source}.", *doubts, "Correct it."])
         )
-    for doubt in doubts:
-        logger.warning("%s", doubt)
-    _hint_at_moderation(table, passes)
+    if warn:
+        for doubt in doubts:
+            logger.warning("%s", doubt)
+        _hint_at_moderation(table, passes)
     return passes
 
 

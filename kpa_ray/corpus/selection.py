@@ -2,18 +2,21 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import compress
+from typing import Any
 
-from kpa_ray.corpus.columns import has_column, require_column
+from kpa_ray.corpus.columns import find_column, has_column, require_column
 from kpa_ray.corpus.entries import Entry, IsTopic, Layout, table_entries
 from kpa_ray.corpus.filters import passing, value_key
 from kpa_ray.corpus.pairing import EMPTY_TEXT, PLACEHOLDER
 from kpa_ray.corpus.survey import Survey, repeats
 from kpa_ray.corpus.text.normal_form import is_blank, normalise, tidy
 from kpa_ray.corpus.text.sentences import is_placeholder
-from kpa_ray.errors import KpaError, counted, listed, quoted
+from kpa_ray.corpus.weights import has_decimal_commas, read_weight
+from kpa_ray.errors import BadRow, KpaError, counted, listed, quoted
 from kpa_ray.io.rows import Row
 from kpa_ray.io.tables import Table
 
@@ -31,15 +34,20 @@ class Answer(Entry):
     groups: tuple[str, ...] = ()
     # From 1, or 0 in a survey that has only one.
     wave: int = 0
+    # Its wave, row and column, by which decisions name it.
+    key: str = ""
+    weight: float = 1
+    is_filtered_out: bool = False
 
 
 @dataclass(frozen=True)
 class Selection:
-    """The options that choose rows, form groups and tell people apart."""
+    """The options that choose rows, form groups, tell people apart and weigh them."""
 
     where: Sequence[str] = ()
     by: Sequence[str] = ()
     respondent: str | None = None
+    weight: str | None = None
 
 
 @dataclass(frozen=True)
@@ -52,47 +60,53 @@ class SelectedAnswers:
     rows: int
     rows_filtered_out: int
     counts_people: bool
+    is_weighted: bool
 
 
-def select(survey: Survey, selection: Selection, is_topic: IsTopic) -> SelectedAnswers:
-    """Several waves are compared as if by a column `wave`, and nobody is followed across them."""
+def select(
+    survey: Survey, selection: Selection, is_topic: IsTopic, vouched: Container[str] = ()
+) -> SelectedAnswers:
+    """Several waves are compared as if by a column `wave`, and nobody is followed across them.
+
+    `vouched` has the keys of answers that count even if they look like placeholders.
+    """
     table, has_waves = _joined(survey), len(survey.waves) > 1
     passes = passing(table, selection.where)
     rows = list(compress(table.rows, passes))
     by = [require_column(table, [name], "Correct --by.") for name in selection.by]
     by = list(dict.fromkeys([len(table.header) - 1] * has_waves + by))
     groups = [_groups([row.cells[at] for row in rows], table.header[at]) for at in by]
-    waves = [int(row.cells[-1]) if has_waves else 0 for row in rows]
-    units, ids = [f"row {row.number}" for row in rows], survey.roles.ids
+    units = [f"row {row.number}" for row in rows]
     if selection.respondent:
         at = require_column(table, [selection.respondent], "Correct --respondent.")
         people = (value_key(row.cells[at]) for row in rows)
         units = [f"is {who}" if who else unit for who, unit in zip(people, units, strict=True)]
-        if ids[:1] == [at] and any(
-            repeats(list(compress(w.rows, own)), at) for w, own, _ in _by_wave(survey, passes)
-        ):
-            ids = ids[1:]
 
-    answers, skipped = [], []
-    for question, layout in _layouts(survey, next(iter(ids), None), is_topic):
-        entries = [
-            entry
-            for wave, chosen, first in _by_wave(survey, passes)
-            for entry in table_entries(wave, layout, chosen, first)
-        ]
-        for row, entry in enumerate(entries):
-            answer = Answer(
-                **vars(entry),
-                unit=f"{waves[row]} {units[row]}",
-                groups=tuple(each[row] for each in groups),
-                wave=waves[row],
+    answers, skipped, own_rows = [], [], []
+    for question, layout in _layouts(survey, selection, passes, is_topic):
+        entries = (
+            (number, row, entry)
+            for number, (wave, chosen, first) in enumerate(_by_wave(survey, passes), 1)
+            for row, entry in zip(
+                compress(wave.rows, chosen), table_entries(wave, layout, chosen, first), strict=True
             )
-            if question:
-                answer = replace(answer, topic=question + (entry.topic and f" ({entry.topic})"))
-            if is_placeholder(answer.text):
-                skipped.append((answer, EMPTY_TEXT if is_blank(answer.text) else PLACEHOLDER))
+        )
+        for at, (wave, row, entry) in enumerate(entries):
+            answer = Answer(
+                **_fields(entry, question, layout, wave, row, has_waves),
+                unit=f"{wave} {units[at]}",
+                groups=tuple(each[at] for each in groups),
+            )
+            if is_blank(answer.text):
+                skipped.append((answer, EMPTY_TEXT))
+            elif is_placeholder(answer.text) and answer.key not in vouched:
+                skipped.append((answer, PLACEHOLDER))
             else:
                 answers.append(answer)
+                own_rows.append(row)
+    if selection.weight:
+        at = require_column(table, [selection.weight], "Correct --weight.")
+        answers = _weighed(answers, [row.cells[at] for row in own_rows])
     if not answers:
         raise KpaError(
             f'{table.source} has no answers: each text is blank, or a placeholder such as "n/a". '
@@ -102,7 +116,49 @@ def select(survey: Survey, selection: Selection, is_topic: IsTopic) -> SelectedA
         logger.warning("No answer of wave %s is counted.", listed(map(str, sorted(empty))))
     titles = [table.question(at) for at in by]
     left_out, counts_people = len(table.rows) - len(rows), bool(selection.respondent)
-    return SelectedAnswers(answers, skipped, titles, len(table.rows), left_out, counts_people)
+    return SelectedAnswers(
+        answers, skipped, titles, len(table.rows), left_out, counts_people, bool(selection.weight)
+    )
+
+
+def every_answer(survey: Survey, selection: Selection, is_topic: IsTopic) -> list[Answer]:
+    """Also placeholders and the rows that a filter leaves out, with the ids that `select` gives."""
+    passes = passing(_joined(survey), selection.where, warn=False)
+    answers, has_waves = [], len(survey.waves) > 1
+    for question, layout in _layouts(survey, selection, passes, is_topic):
+        for number, (wave, chosen, first) in enumerate(_by_wave(survey, passes), 1):
+            own = layout.fitted_to(wave)
+            for count, row in enumerate(wave.rows, first):
+                with suppress(BadRow):  # one that is counted has been refused by `select`
+                    entry = own.entry(row.cells, str(count), wave.place(row))
+                    fields = _fields(entry, question, own, number, row, has_waves)
+                    answers.append(Answer(**fields, is_filtered_out=not chosen[count - first]))
+    return answers
+
+
+def _fields(
+    entry: Entry, question: str, layout: Layout, wave: int, row: Row, has_waves: bool
+) -> dict[str, Any]:
+    topic = question + (entry.topic and f" ({entry.topic})") if question else entry.topic
+    key = f"{wave}:{row.number}:{layout.text_at}"
+    return vars(entry) | {"topic": topic, "wave": wave * has_waves, "key": key}
+
+
+def _weighed(answers: Sequence[Answer], cells: Sequence[str]) -> list[Answer]:
+    commas, firsts = has_decimal_commas(cells), dict[str, Answer]()
+    weighed = [
+        replace(answer, weight=read_weight(cell, answer.place, commas))
+        for answer, cell in zip(answers, cells, strict=True)
+    ]
+    for answer in weighed:
+        if (first := firsts.setdefault(answer.unit, answer)).weight != answer.weight:
+            raise KpaError(
+                f"{answer.place} has the weight {answer.weight:g}, but the same respondent has "
+                f"{first.weight:g} at {first.place}. Give each person one weight."
+            )
+    if weighed and not any(answer.weight for answer in weighed):
+        raise KpaError("Every weight is 0. Correct --weight.")
+    return weighed
 
 
 def _joined(survey: Survey) -> Table:
@@ -126,9 +182,17 @@ def _by_wave(survey: Survey, passes: list[bool]) -> Iterator[tuple[Table, list[b
         start += len(wave.rows)
 
 
-def _layouts(survey: Survey, id_at: int | None, is_topic: IsTopic) -> Iterator[tuple[str, Layout]]:
+def _layouts(
+    survey: Survey, selection: Selection, passes: list[bool], is_topic: IsTopic
+) -> Iterator[tuple[str, Layout]]:
     """Each question's layout. If there are several, each has a title that becomes its topic."""
-    roles, table = survey.roles, survey.waves[0]
+    roles, table, ids = survey.roles, survey.waves[0], survey.roles.ids
+    is_respondent = selection.respondent and ids[:1] == [find_column(table, [selection.respondent])]
+    if is_respondent and any(
+        repeats(list(compress(wave.rows, own)), ids[0]) for wave, own, _ in _by_wave(survey, passes)
+    ):
+        ids = ids[1:]
+    id_at = next(iter(ids), None)
     wordings = Counter(normalise(table.question(at)) for at in roles.questions)
     for at in roles.questions:
         title, topic = table.question(at), roles.topic

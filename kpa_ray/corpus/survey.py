@@ -16,6 +16,7 @@ from kpa_ray.corpus.columns import (
 from kpa_ray.corpus.entries import Layout, shared_column
 from kpa_ray.corpus.filters import value_key
 from kpa_ray.corpus.text.contacts import is_contact, mask
+from kpa_ray.corpus.weights import is_number, weight_like
 from kpa_ray.errors import KpaError, listed, quoted
 from kpa_ray.io.headers import column_key
 from kpa_ray.io.rows import Nested, Row
@@ -24,7 +25,7 @@ from kpa_ray.io.tables import Table
 logger = logging.getLogger(__name__)
 
 # A weight such as 1.2345678901 has the digits of a phone number.
-_FRACTION = re.compile(r"-?[1-9]?\d\.\d+")
+_FRACTION = re.compile(r"-?[1-9]?\d[.,]\d+")
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ def read_survey(
     topic: str | None,
     questions: Sequence[str],
     others: Sequence[str],
+    weight: str | None = None,
 ) -> Survey:
     """Without `questions`, the text columns are found among those that are not in `others`."""
     if questions:
@@ -68,10 +70,12 @@ def read_survey(
         ids.append(find_id_column(table, "arg_id", rest))
     topic_at = shared_column(table, "topic", columns)
     roles = Roles(texts, _usable(table, ids), topic_at, layout.stance_at, layout.topic)
-    return Survey(roles, [_without_contacts(table, roles, wave=1)])
+    return Survey(roles, [_without_contacts(table, roles, 1, weight)])
 
 
-def add_wave(survey: Survey, table: Table, columns: Columns, questions: Sequence[str]) -> Survey:
+def add_wave(
+    survey: Survey, table: Table, columns: Columns, questions: Sequence[str], weight: str | None
+) -> Survey:
     """The new table's columns may have another order, and be more or fewer."""
     first, roles = survey.waves[0], survey.roles
     homes = _find_roles(survey, table, columns, questions)
@@ -98,7 +102,7 @@ def add_wave(survey: Survey, table: Table, columns: Columns, questions: Sequence
         cells = dict.fromkeys(roles.ids, str(number)) | {n: row.cells[homes[n]] for n in homes}
         rows.append(Row(row.number, [cells.get(at, "") for at in range(len(header))]))
     added = Table(table.source, header, rows, table.unit, wordings)
-    added = _without_contacts(added, roles, wave=len(survey.waves) + 1)
+    added = _without_contacts(added, roles, len(survey.waves) + 1, weight)
     waves = []
     for wave in survey.waves:
         rows = [Row(row.number, [*row.cells, *[""] * len(new)]) for row in wave.rows]
@@ -172,13 +176,15 @@ def _usable(table: Table, ids: Sequence[int | None]) -> list[int]:
     return found
 
 
-def _without_contacts(table: Table, roles: Roles, wave: int) -> Table:
+def _without_contacts(table: Table, roles: Roles, wave: int, weight: str | None) -> Table:
     """Outside the answers, each contact gets a number, so that people can still be told apart."""
     changes: list[dict[str, str]] = [{} for _ in table.header]
+    weights = {*weight_like(table), find_column(table, [weight] if weight else [])}
     for at in {*range(len(table.header))} - {*roles.ids, roles.topic_at}:
+        is_figure = is_number if at in weights else _FRACTION.fullmatch
         is_text, numbers = at in roles.questions, dict[str, int]()
         for cell in dict.fromkeys(row.cells[at] for row in table.rows):
-            if (masked := mask(cell)) != cell and (is_text or not _FRACTION.fullmatch(cell)):
+            if (masked := mask(cell)) != cell and (is_text or not is_figure(cell)):
                 number = numbers.setdefault(value_key(cell), len(numbers) + 1)
                 masked = masked if is_text else f"{masked} #{wave}.{number}"
                 changes[at][cell] = Nested.of(None, masked) if isinstance(cell, Nested) else masked

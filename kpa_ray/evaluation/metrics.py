@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kpa_ray.corpus.labels.split import Split
+from kpa_ray.corpus.pairing import Block
+from kpa_ray.evaluation.coding import Sheet, coding_figures
 from kpa_ray.evaluation.predictions import Predictions
 from kpa_ray.evaluation.ranking import BestMatches
 from kpa_ray.evaluation.results import METRICS, Evaluation, Figures, Interval, Views
@@ -63,7 +65,7 @@ def measure(
         sides[entry.topic_key][entry.stance].append(index)
 
     random = np.random.default_rng(0)
-    everything, topics = [], {}
+    everything, topics, sheets = [], {}, []
     for stances in sides.values():
         groups = list(stances.values())
         tallies = [
@@ -72,13 +74,23 @@ def measure(
         ]
         topics[arguments[groups[0][0]].topic] = _figures(tallies, sum(map(len, groups)))
         everything += tallies
+        sheets.append(_sheet(split, predictions, [a for group in groups for a in group], offered))
     return Evaluation(
         **vars(_figures(everything, len(arguments))),
         topics=topics,
         split=split.name,
         threshold=threshold,
         arguments_without_prediction=sum(not predictions.get(i) for i in range(len(arguments))),
+        coding=coding_figures(sheets, threshold),
     )
+
+
+def _sheet(
+    split: Split, predictions: Predictions, arguments: list[int], offered: dict[int, list[int]]
+) -> Sheet:
+    key_points = sorted({k for argument in arguments for k in offered[argument]})
+    scores = [[predictions.get(a, {}).get(k, -np.inf) for k in key_points] for a in arguments]
+    return np.array(scores, float), split.label_matrix(Block(arguments, key_points, ""))
 
 
 def _outcome(

@@ -11,6 +11,7 @@ import pandas as pd
 
 from kpa_ray.corpus.labels.pair_tables import PairFinder, PairRow, read_pair_rows
 from kpa_ray.corpus.pairing import Pairing
+from kpa_ray.corpus.text.sentences import is_placeholder
 from kpa_ray.errors import KpaError, counted, listed, quoted
 from kpa_ray.io.files import read_file, user_path
 from kpa_ray.io.tables import TableSource
@@ -26,10 +27,14 @@ PredictionSource = TableSource | Mapping[str, Mapping[str, float]]
 _SHAPE = 'The shared task\'s format is JSON: {"arg_id": {"key_point_id": score}}.'
 
 
-def from_scores(pairing: Pairing, scores: Sequence[Scores]) -> Predictions:
+def from_scores(
+    pairing: Pairing, scores: Sequence[Scores], skip_placeholders: bool = False
+) -> Predictions:
     predictions: Predictions = {}
     for block, result in zip(pairing.blocks, scores, strict=True):
         for argument, row in zip(block.arguments, result.values.tolist(), strict=True):
+            if skip_placeholders and is_placeholder(pairing.arguments[argument].text):
+                row = [0.0] * len(row)
             predictions.setdefault(argument, {}).update(zip(block.key_points, row, strict=True))
     return predictions
 

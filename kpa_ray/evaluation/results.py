@@ -66,6 +66,18 @@ class Figures:
 
 
 @dataclass(frozen=True)
+class CodingFigures:
+    """Over the labelled pairs alone. docs/evaluation.md defines them."""
+
+    f1: float
+    precision: float
+    recall: float
+    macro_ap: float
+    # In percentage points.
+    share_error: float
+
+
+@dataclass(frozen=True)
 class Evaluation(Figures):
     """Figures over all topics, with 95% bootstrap intervals, and the same for each topic."""
 
@@ -76,6 +88,7 @@ class Evaluation(Figures):
     fingerprint: str | None = None
     arguments_without_prediction: int = 0
     arguments_cut: int = 0
+    coding: CodingFigures | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is valid as JSON: NaN becomes None."""

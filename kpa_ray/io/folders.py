@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -135,12 +136,14 @@ class Inventory:
         content = json.dumps({**notes, "files": self._checksums(folder)}, indent=2)
         (folder / self.file_name).write_text(content + "\n", encoding="utf-8")
 
-    def is_untouched(self, folder: Path) -> bool:
+    def read(self, folder: Path) -> dict[str, Any]:
         try:
-            listed = json.loads((folder / self.file_name).read_bytes())["files"]
-        except (OSError, ValueError, KeyError, TypeError):
-            return False
-        return listed == self._checksums(folder)
+            return dict(json.loads((folder / self.file_name).read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return {}
+
+    def is_untouched(self, folder: Path) -> bool:
+        return bool(own := self.read(folder)) and own.get("files") == self._checksums(folder)
 
     def _checksums(self, folder: Path) -> dict[str, str]:
         return {

@@ -5,6 +5,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from itertools import islice
 from typing import Any
@@ -33,15 +34,25 @@ def read_sheet(file: TableFile, wanted: Wanted) -> Reader:
     return HeldRows(fit_cells(head.names, width, ""), body, "row", questions)
 
 
+def sheet_names(source: str, data: bytes) -> list[str]:
+    with _opened(source, data) as sheets:
+        return [sheet.title for sheet in sheets]
+
+
 def _sheet_rows(source: str, data: bytes, wanted: Wanted) -> list[Row]:
+    with _opened(source, data) as sheets:
+        return list(_rows(source, _choose(source, sheets, wanted)))
+
+
+@contextmanager
+def _opened(source: str, data: bytes) -> Iterator[list[Any]]:
     import openpyxl
 
     try:
         archive = zipfile.ZipFile(BytesIO(data))
         limits.check_unpacked(source, sum(part.file_size for part in archive.infolist()))
         with warnings.catch_warnings(action="ignore"):  # of styles and other things not read
-            book = openpyxl.load_workbook(BytesIO(data), read_only=True, data_only=True)
-            return list(_rows(source, _choose(source, book.worksheets, wanted)))
+            yield openpyxl.load_workbook(BytesIO(data), read_only=True, data_only=True).worksheets
     except KpaError:
         raise
     except Exception as error:

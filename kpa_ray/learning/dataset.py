@@ -10,6 +10,7 @@ from kpa_ray.corpus.text import wordnet
 from kpa_ray.errors import KpaError, counted, listed, quoted
 from kpa_ray.learning.augmentation import Thesaurus, build_thesaurus
 from kpa_ray.learning.examples import Example, argument_examples, numbered, single_pairs
+from kpa_ray.learning.marks import text_marks
 from kpa_ray.learning.recipe import Recipe
 from kpa_ray.learning.variations import variations
 
@@ -27,6 +28,8 @@ class TrainingData:
     dev: Split
     hashes: dict[str, str]
     thesaurus: Thesaurus
+    # The `text_marks` of all of train.
+    marks: list[str]
 
 
 def prepare(train: Split, dev: Split, recipe: Recipe, whole: Recipe | None = None) -> TrainingData:
@@ -36,6 +39,7 @@ def prepare(train: Split, dev: Split, recipe: Recipe, whole: Recipe | None = Non
     """
     whole = whole or recipe
     hashes = {"train": train.digest(), "dev": dev.digest()}
+    marks = text_marks(entry.text for entry in train.pairing.arguments)
     _check_dev(dev)
     if recipe.overlap and (recipe.overlap_steps.synonyms or recipe.overlap_steps.antonyms):
         wordnet.require()  # now, rather than after the first epoch
@@ -55,7 +59,7 @@ def prepare(train: Split, dev: Split, recipe: Recipe, whole: Recipe | None = Non
         _check_both_classes(train, recipe, " once some are held out for calibration")
     examples = make_examples(train, recipe)
     thesaurus = build_thesaurus(e.argument for e in examples) if recipe.synonym_swap else {}
-    return TrainingData(examples, held_out, note, dev, hashes, thesaurus)
+    return TrainingData(examples, held_out, note, dev, hashes, thesaurus, marks)
 
 
 def make_examples(split: Split, recipe: Recipe) -> list[Example]:

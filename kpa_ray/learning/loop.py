@@ -130,9 +130,10 @@ class Loop:
                 "recipe": recipe.model_dump(),
                 "data_hash": job.data.hashes,
                 "metrics": {
-                    "dev": best.dev,
+                    "dev": best.dev | {"matched_arguments": job.data.dev.matched_arguments},
                     "best_epoch": best.epoch,
                     "epochs": epochs,
+                    "learnt": " ".join(job.data.marks),
                 },
             }
         )

@@ -10,6 +10,7 @@ from kpa_ray.errors import KpaError, invalid_fields, listed, quoted
 from kpa_ray.evaluation.results import Objective
 from kpa_ray.io.files import StrPath, user_path
 from kpa_ray.io.yaml_files import check_names, read_fields
+from kpa_ray.matchers.folder import beneath_teaching
 from kpa_ray.matchers.manifest import EncoderKind, OverlapSteps
 from kpa_ray.matchers.manifest_file import is_model_folder, read_manifest
 
@@ -130,7 +131,7 @@ def starting_folder(name: str) -> Path:
             f"start_from is {quoted(name, 200)}. Use {listed(bundled.MODELS)}, or a folder that "
             "`kpa-ray train` wrote."
         )
-    return folder
+    return beneath_teaching(folder, read_manifest(folder))[0]
 
 
 def recorded_stage(model: str, kind: str | None) -> Recipe:

@@ -7,16 +7,19 @@ from typing import TYPE_CHECKING
 
 from kpa_ray.matchers.ensemble.ensemble import Ensemble
 from kpa_ray.matchers.manifest import (
+    UNTAUGHT,
     AnyManifest,
     EncoderKind,
     EncoderManifest,
     EnsembleManifest,
     OverlapManifest,
     RandomManifest,
+    TaughtManifest,
 )
 from kpa_ray.matchers.manifest_file import read_manifest
 from kpa_ray.matchers.protocol import Matcher
 from kpa_ray.matchers.random import RandomMatcher
+from kpa_ray.matchers.taught import Layer, Taught
 
 if TYPE_CHECKING:
     from kpa_ray.matchers.encoders.encoder import Encoder
@@ -43,12 +46,23 @@ def load_matcher(folder: Path, manifest: AnyManifest, gated: bool = False) -> Ma
                 for name in manifest.members
             }
             return Ensemble(members, manifest.combiner, manifest.combiner_without_topic)
+        case TaughtManifest():
+            inner = folder / UNTAUGHT
+            return Taught(load_matcher(inner, read_manifest(inner)), Layer.read(folder))
+
+
+def beneath_teaching(folder: Path, manifest: AnyManifest) -> tuple[Path, AnyManifest]:
+    """The model itself, or if it was taught, the one that has its encoders."""
+    while isinstance(manifest, TaughtManifest):
+        manifest = read_manifest(folder := folder / UNTAUGHT)
+    return folder, manifest
 
 
 def encoders_of(
     folder: Path, manifest: AnyManifest, gated: bool = False
 ) -> Iterator[tuple[EncoderManifest, bool]]:
     """The model's encoders, and for each whether it stands behind a gate."""
+    folder, manifest = beneath_teaching(folder, manifest)
     if isinstance(manifest, EncoderManifest):
         yield manifest, gated
     elif isinstance(manifest, EnsembleManifest):

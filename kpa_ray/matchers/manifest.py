@@ -11,6 +11,9 @@ from kpa_ray.corpus.text.normal_form import NORMALISATION
 
 FILE_NAME: Final = "kpa.json"
 CARD_NAME: Final = "README.md"
+LAYER_FILE: Final = "layer.safetensors"
+# The folder, within a taught model, of the model that it was taught from.
+UNTAUGHT: Final = "untaught"
 HEAD_FILE: Final = "head.safetensors"
 FORMAT_VERSION: Final = 1
 RAW_THRESHOLD: Final = 0.5
@@ -160,4 +163,15 @@ class EnsembleManifest(Manifest):
         return self
 
 
-AnyManifest = RandomManifest | OverlapManifest | EncoderManifest | EnsembleManifest
+class TaughtManifest(Manifest):
+    kind: Literal["taught"]
+    members: tuple[Literal["untaught"]] = (UNTAUGHT,)
+    untaught_fingerprint: str
+
+    def fingerprint(self) -> str:
+        """It needs no file of the untaught model, so a study can tell it without that."""
+        content = [self.untaught_fingerprint, self.files.get(LAYER_FILE), self.threshold]
+        return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:12]
+
+
+AnyManifest = RandomManifest | OverlapManifest | EncoderManifest | EnsembleManifest | TaughtManifest

@@ -1,6 +1,7 @@
 """Reading and writing kpa.json, and holding a folder's files to it."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -72,3 +73,18 @@ def read_manifest(folder: Path) -> AnyManifest:
         if checksum(folder / name) != recorded:
             raise KpaError(f"{folder / name} is damaged: its checksum has changed. {remedy}")
     return manifest
+
+
+def model_files(folder: Path, manifest: AnyManifest) -> dict[str, bytes]:
+    """All that the manifests list, by its path within the folder."""
+    files = {name: (folder / name).read_bytes() for name in [FILE_NAME, *manifest.files]}
+    for member in getattr(manifest, "members", ()):
+        inner = model_files(folder / member, read_manifest(folder / member))
+        files |= {f"{member}/{name}": content for name, content in inner.items()}
+    return files
+
+
+def write_model_files(files: Mapping[str, bytes], folder: Path) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)

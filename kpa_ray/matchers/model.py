@@ -21,6 +21,7 @@ from kpa_ray.matchers.manifest import (
 )
 from kpa_ray.matchers.manifest_file import is_model_folder, read_manifest
 from kpa_ray.matchers.protocol import Matcher, Scores
+from kpa_ray.matchers.taught import Taught
 
 _UNTRAINED: dict[str, AnyManifest] = {
     "overlap": OverlapManifest(kind="overlap"),
@@ -46,6 +47,8 @@ class Model:
     matcher: Matcher = field(repr=False)
     # What training measured on its dev split, if anything.
     metrics: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    # Marks of the texts that it learnt from, as `text_marks` makes them.
+    learnt: Sequence[str] = field(default=(), repr=False, compare=False)
 
 
 class Deferred:
@@ -69,12 +72,19 @@ def load(model: StrPath | Model = "default", *, exhaustive: bool = False) -> Mod
     loaded = deferred(model)
     if isinstance(matcher := loaded.matcher, Deferred):
         loaded = replace(loaded, matcher=(matcher := matcher.loaded()))
-    if exhaustive and isinstance(matcher, Ensemble) and matcher.gated and not matcher.exhaustive:
-        opened = replace(matcher, exhaustive=True)
+    if exhaustive and (opened := _with_open_gate(matcher)):
         return replace(
             loaded, matcher=opened, fingerprint=exhaustive_fingerprint(loaded.fingerprint)
         )
     return loaded
+
+
+def _with_open_gate(matcher: Matcher) -> Matcher | None:
+    if isinstance(matcher, Taught) and (opened := _with_open_gate(matcher.untaught)):
+        return replace(matcher, untaught=opened)
+    if isinstance(matcher, Ensemble) and matcher.gated and not matcher.exhaustive:
+        return replace(matcher, exhaustive=True)
+    return None
 
 
 def with_threshold(model: Model, threshold: float | None) -> Model:
@@ -98,8 +108,9 @@ def deferred(model: StrPath | Model) -> Model:
         return model
     folder, manifest = locate(model)
     matcher = Deferred(partial(load_matcher, folder, manifest))
-    metrics = (manifest.metrics or {}).get("dev", {})
-    return Model(str(model), manifest.fingerprint(), manifest.threshold, matcher, metrics)
+    records = manifest.metrics or {}
+    metrics, learnt = records.get("dev", {}), records.get("learnt", "").split()
+    return Model(str(model), manifest.fingerprint(), manifest.threshold, matcher, metrics, learnt)
 
 
 def is_built_in(model: StrPath) -> bool:

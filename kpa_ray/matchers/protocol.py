@@ -31,7 +31,8 @@ class Scores:
     ensemble adds up: log-odds, where the matcher has them. `cut` has the flags below for the
     pairs whose texts did not fit the model's window. An ensemble gives its `members`' own values
     too, with NaN for the pairs that one did not read. Where arguments were split, `sentences`
-    has the start and end of the one that gave each pair its score.
+    has the start and end of the one that gave each pair its score. A matcher with a bi-encoder
+    gives each argument's `vectors`, for teaching.
     """
 
     values: np.ndarray
@@ -40,15 +41,14 @@ class Scores:
     members: Mapping[str, np.ndarray] = field(default_factory=dict)
     structure: Structure | None = None
     sentences: np.ndarray | None = None
+    vectors: np.ndarray | None = None
 
     ARGUMENT_CUT: ClassVar = np.uint8(1)
     KEY_POINT_CUT: ClassVar = np.uint8(2)
 
     @classmethod
-    def from_logits(
-        cls, logits: np.ndarray, cut: np.ndarray, structure: Structure | None = None
-    ) -> "Scores":
-        return cls(expit(logits), logits, cut, structure=structure)
+    def from_logits(cls, logits: np.ndarray, cut: np.ndarray) -> "Scores":
+        return cls(expit(logits), logits, cut)
 
     @classmethod
     def from_rows(cls, rows: Sequence[Sequence[float]], group: Group) -> "Scores":
@@ -58,6 +58,7 @@ class Scores:
     @classmethod
     def stack(cls, parts: Sequence["Scores"]) -> "Scores":
         sentences = [part.sentences for part in parts if part.sentences is not None]
+        vectors = [part.vectors for part in parts if part.vectors is not None]
         return cls(
             np.concatenate([part.values for part in parts]),
             np.concatenate([part.evidence for part in parts]),
@@ -65,10 +66,11 @@ class Scores:
             {n: np.concatenate([part.members[n] for part in parts]) for n in parts[0].members},
             _stack_structures(parts),
             np.concatenate(sentences) if sentences else None,
+            np.concatenate(vectors) if vectors else None,
         )
 
     def take(self, rows: Sequence[int]) -> "Scores":
-        """Without the structure, which only a combiner needs."""
+        """Without the structure and the vectors, which only other matchers need."""
         return Scores(
             self.values[rows],
             self.evidence[rows],

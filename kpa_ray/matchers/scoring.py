@@ -34,6 +34,17 @@ def score_pairing(
         distinct: dict[str, int] = {}
         rows.append([distinct.setdefault(text, len(distinct)) for text in group.arguments])
         groups.append(replace(group, arguments=list(distinct)))
+    scores = score_groups(matcher, groups, on_progress, sentences, with_vectors=False)
+    return [each.take(own) for each, own in zip(scores, rows, strict=True)]
+
+
+def score_groups(
+    matcher: Matcher,
+    groups: Sequence[Group],
+    on_progress: OnProgress | None = None,
+    sentences: bool = False,
+    with_vectors: bool = True,
+) -> list[Scores]:
     total = sum(map(_size, groups))
     parts: list[list[Scores]] = [[] for _ in groups]
     done = 0
@@ -42,11 +53,11 @@ def score_pairing(
             on_progress(done, total)
         owners, pieces = zip(*chunk, strict=True)
         for owner, scores in zip(owners, _score(matcher, pieces, sentences), strict=True):
-            parts[owner].append(scores)
+            parts[owner].append(scores if with_vectors else replace(scores, vectors=None))
         done += sum(map(_size, pieces))
     if on_progress:
         on_progress(total, total)
-    return [Scores.stack(part).take(own) for part, own in zip(parts, rows, strict=True)]
+    return list(map(Scores.stack, parts))
 
 
 def _score(matcher: Matcher, groups: Sequence[Group], sentences: bool) -> list[Scores]:

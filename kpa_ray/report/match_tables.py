@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from kpa_ray.corpus.codebook import WEIGHTED
 from kpa_ray.corpus.entries import Entry
 from kpa_ray.corpus.pairing import Pairing
 from kpa_ray.study.count import sentences_of
@@ -45,7 +46,7 @@ def key_point_table(counts: pd.DataFrame, entries: Sequence[Entry]) -> pd.DataFr
     topics = key_points["topic"] if any(entry.topic for entry in entries) else counts["topic"]
     with_sides = _with_sides(table, topics, key_points["stance"])
     return with_sides.join(_member_scores(counts).where(is_found)).join(
-        counts[["base", "base_name"]]
+        counts.filter(["base", "base_name", *WEIGHTED])
     )
 
 

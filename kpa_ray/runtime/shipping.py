@@ -13,8 +13,8 @@ import ray
 from kpa_ray.errors import KpaError, RunError, first_line
 from kpa_ray.io.files import StrPath, writing
 from kpa_ray.matchers.folder import encoders_of
-from kpa_ray.matchers.manifest import FILE_NAME, AnyManifest, Base
-from kpa_ray.matchers.manifest_file import read_manifest
+from kpa_ray.matchers.manifest import Base
+from kpa_ray.matchers.manifest_file import model_files, read_manifest, write_model_files
 from kpa_ray.matchers.model import (
     Model,
     check_threshold,
@@ -84,7 +84,7 @@ class PortableModel:
         if self.folder:
             manifest = read_manifest(self.folder)
             self._check(manifest.fingerprint(), f"{self.folder} changed while it was being read")
-            _on_head(_store, self.fingerprint, _files(self.folder, manifest))
+            _on_head(_store, self.fingerprint, model_files(self.folder, manifest))
 
     def load(self) -> Model:
         source: StrPath = self.name
@@ -113,17 +113,9 @@ def _stored(fingerprint: str) -> Path:
     return Path(context.get_temp_dir(), context.get_session_name(), "kpa-ray-models", fingerprint)
 
 
-def _files(folder: Path, manifest: AnyManifest) -> dict[str, bytes]:
-    files = {name: (folder / name).read_bytes() for name in [FILE_NAME, *manifest.files]}
-    for member in getattr(manifest, "members", ()):
-        inner = _files(folder / member, read_manifest(folder / member))
-        files |= {f"{member}/{name}": content for name, content in inner.items()}
-    return files
-
-
 def _fetch(fingerprint: str) -> dict[str, bytes]:
     folder = _stored(fingerprint)
-    return _files(folder, read_manifest(folder))
+    return model_files(folder, read_manifest(folder))
 
 
 def _store(fingerprint: str, files: Mapping[str, bytes]) -> None:
@@ -131,9 +123,7 @@ def _store(fingerprint: str, files: Mapping[str, bytes]) -> None:
     draft = target.with_name(f".{uuid.uuid4().hex}")
     try:
         with writing(target):
-            for name, content in files.items():
-                (draft / name).parent.mkdir(parents=True, exist_ok=True)
-                (draft / name).write_bytes(content)
+            write_model_files(files, draft)
         with suppress(OSError):  # another process has stored the same model
             draft.rename(target)
     finally:

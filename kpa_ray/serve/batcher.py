@@ -171,7 +171,7 @@ class Batcher:
 def _lean(scores: Scores) -> Scores:
     if not np.isfinite(scores.values).all():
         raise FloatingPointError
-    return replace(scores, evidence=scores.values, structure=None)
+    return replace(scores, evidence=scores.values, structure=None, vectors=None)
 
 
 def _logged(error: Exception) -> ScoringFailed:

@@ -1,20 +1,24 @@
 """The one way to count: from scored pairs to how often each key point is made.
 
-`pairs` is always the table of `matchers.scoring.scored_pairs`.
+`pairs` is always the table of `matchers.scoring.scored_pairs`. A study adds a column `decision`,
+with 1, 0 or NaN, and rows without a score for pairs that only a person has judged.
 """
 
 from collections.abc import Sequence
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from kpa_ray.corpus.codebook import KeyPoint, lineages
+from kpa_ray.corpus.codebook import WEIGHTED, KeyPoint, lineages
 from kpa_ray.corpus.entries import Entry
+from kpa_ray.study.intervals import effective_size, kish_size, wilson
 
 # What tells the rows of a count apart, and what adds up.
 _KEYS = "topic_key", "key_point", "group"
-_SUMS = "count", "family_count", "base"
+_TALLIES = "count", "family_count", "base"
+_SUMS = [f"{name}{kind}" for name in _TALLIES for kind in ("", "_weights", "_squares")]
 
 
 class Base(StrEnum):
@@ -26,7 +30,10 @@ class Base(StrEnum):
 
 
 def is_match(pairs: pd.DataFrame, threshold: float) -> pd.Series:
-    return pairs["score"] >= threshold
+    is_high = pairs["score"] >= threshold
+    if "decision" not in pairs:
+        return is_high
+    return (pairs["decision"] == 1) | (is_high & pairs["decision"].isna())
 
 
 def count(
@@ -39,12 +46,14 @@ def count(
     as_codebook: bool = False,
     units: Sequence[str] | None = None,
     groups: Sequence[str] | None = None,
+    weights: Sequence[float] | None = None,
 ) -> pd.DataFrame:
     """A row for each key point, with its `count`, its `base`, and its best `score` and `quote`.
 
     Arguments with the same one of `units` count once, and with `groups` each group gets its own
     rows. With `as_codebook`, a catch-all receives what matches nothing else, and `family_count`
-    includes a key point's descendants. Counts of parts of the arguments add up, in `add_counts`,
+    includes a key point's descendants. With `weights`, each figure also has the sum of its
+    `_weights`, and of their `_squares`. Counts of parts of the arguments add up, in `add_counts`,
     as long as no unit is in two parts.
     """
     topics = [argument.topic_key for argument in arguments]
@@ -59,26 +68,35 @@ def count(
     )
     keys = [key for key in _KEYS if key != "group" or groups is not None]
 
-    def units_in(rows: pd.DataFrame) -> pd.Series:
-        return rows.join(owners, on="argument").groupby(keys, sort=False)["unit"].nunique()
+    if weights is not None:
+        owners = owners.assign(_weights=weights, _squares=np.square(weights))
+
+    def tally(rows: pd.DataFrame, by: list[str], name: str) -> pd.DataFrame:
+        units = rows.drop_duplicates([*by, "unit"]).groupby(by, sort=False)
+        sums = units[[*owners.filter(regex="^_")]].sum().add_prefix(name)
+        return sums.assign(**{name: units.size()})
+
+    def tally_pairs(rows: pd.DataFrame, name: str) -> pd.DataFrame:
+        return tally(rows[["argument", "key_point"]].join(owners, on="argument"), keys, name)
 
     if base is Base.SCORED:
-        counts = units_in(pairs).to_frame("base")
+        counts = tally_pairs(pairs, "base")
     else:
         homes = pd.DataFrame({"home": pd.Series([k.topic_key for k in key_points], dtype=str)})
-        sizes = owners.assign(home=topics if has_topics else "")
-        sizes = sizes.groupby(
-            ["home", *(key for key in keys if key != "key_point")], as_index=False
-        ).agg(base=("unit", "nunique"))
-        counts = homes.reset_index(names="key_point").merge(sizes).set_index(keys)[["base"]]
+        by = ["home", *(key for key in keys if key != "key_point")]
+        sizes = tally(owners.assign(home=topics if has_topics else ""), by, "base").reset_index()
+        counts = homes.reset_index(names="key_point").merge(sizes).drop(columns="home")
+        counts = counts.set_index(keys)
 
-    found = matching_pairs(pairs, arguments, key_points, threshold, as_codebook)
-    counts["count"] = units_in(found).reindex(counts.index, fill_value=0)
+    found = {"count": matching_pairs(pairs, arguments, key_points, threshold, as_codebook)}
     if as_codebook:
-        families = found.assign(key_point=found["key_point"].map(lineages(key_points).__getitem__))
-        families = families.explode("key_point").astype({"key_point": int})
-        counts["family_count"] = units_in(families).reindex(counts.index, fill_value=0)
+        lines = found["count"]["key_point"].map(lineages(key_points).__getitem__)
+        families = found["count"].assign(key_point=lines).explode("key_point")
+        found["family_count"] = families.astype({"key_point": int})
+    for name, rows in found.items():
+        counts = counts.assign(**tally_pairs(rows, name).reindex(counts.index, fill_value=0))
 
+    pairs = pairs[pairs["score"].notna()].drop(columns="decision", errors="ignore")
     owned = pairs.join(owners.drop(columns="unit"), on="argument")
     best = owned.loc[owned.groupby(keys)["score"].idxmax()]
     spelling = {argument.topic_key: argument.topic for argument in reversed(arguments)}
@@ -101,11 +119,15 @@ def add_counts(*parts: pd.DataFrame) -> pd.DataFrame:
 
 def with_shares(counts: pd.DataFrame, base: Base) -> pd.DataFrame:
     """The last step, since shares do not add up. A share of no base is NaN."""
-    shares = {
-        name.replace("count", "share"): counts[name] / counts["base"]
-        for name in ("count", "family_count")
-        if name in counts
-    }
+    shares: dict[str, Any] = {}
+    for prefix in ("", "family_") if "family_count" in counts else ("",):
+        shares[f"{prefix}share"] = counts[f"{prefix}count"] / counts["base"]
+        if "base_weights" in counts:
+            sums = counts["base_weights"], counts["base_squares"]
+            share = (counts[f"{prefix}count_weights"] / sums[0]).clip(upper=1)
+            size = effective_size(share, counts[f"{prefix}count_squares"], *sums)
+            figures = share, *wilson(share, size), kish_size(*sums)
+            shares |= {f"{prefix}{n}": each for n, each in zip(WEIGHTED, figures, strict=True)}
     return counts.assign(**shares, base_name=base.value)
 
 
@@ -121,8 +143,10 @@ def matching_pairs(
     catch_alls = [(at, k) for at, k in enumerate(key_points) if as_codebook and k.is_catch_all]
     if not catch_alls:
         return found
+    # A catch-all has a row only where a person has decided, which settles it.
+    settled = pairs.loc[pairs["key_point"].isin([at for at, _ in catch_alls]), "argument"]
     rest = []
-    for at in np.setdiff1d(np.arange(len(arguments)), found["argument"]).tolist():
+    for at in np.setdiff1d(np.arange(len(arguments)), [*found["argument"], *settled]).tolist():
         topic, stance = arguments[at].topic_key, arguments[at].stance
         homes = [n for n, k in catch_alls if k.topic_key == topic and k.stance * stance >= 0]
         rest += [(at, home, 0, 0) for home in homes[:1]]

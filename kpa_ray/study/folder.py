@@ -1,29 +1,31 @@
 """A study's folder: its files, and how they are replaced without losing anybody's work."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from kpa_ray.errors import KpaError
+from kpa_ray.corpus.labels.datasets import DATABASE, DECISIONS, KEY_POINTS
+from kpa_ray.errors import KpaError, counted
 from kpa_ray.io.files import checksum, writing
 from kpa_ray.io.folders import is_litter, locked_folder, new_folder
-from kpa_ray.study.store import Study, read_study, write_study
+from kpa_ray.study.store import Study, count_decisions, read_study, write_study
 
-DATABASE, SCORES = "study.sqlite", "scores"
+SCORES = "scores"
 REPORT, WORKBOOK = "report.html", "summary.xlsx"
-KEY_POINTS, MATCHES = "key_points.csv", "matches.csv"
-_OUTPUTS = REPORT, WORKBOOK, KEY_POINTS, MATCHES
+MATCHES = "matches.csv"
+OUTPUTS = REPORT, WORKBOOK, KEY_POINTS, MATCHES, DECISIONS
+_READ_BY = {KEY_POINTS: "--key-points", MATCHES: "--checked", DECISIONS: "--checked"}
 _DRAFT = ".outputs.draft"
 
 
 def new_study(
-    path: Path, overwrite: bool, answers: Path | None, key_points: Path | None
+    path: Path, overwrite: bool, inputs: Sequence[Path | None]
 ) -> AbstractContextManager[Path]:
-    """The folder's own key points may be the input, since all that they say is written again."""
-    others = filter(None, [answers, None if _is_own(key_points, path) else key_points])
-    return new_folder(path, overwrite=overwrite, is_earlier_work=_is_study, inputs=list(others))
+    """The folder's own key points may be an input, since all that they say is written again."""
+    others = [each for each in inputs if each and not _is_same(each, path / KEY_POINTS)]
+    return new_folder(path, overwrite=overwrite, is_earlier_work=_is_study, inputs=others)
 
 
 @contextmanager
@@ -43,14 +45,14 @@ def open_study(path: Path) -> Iterator[Study]:
 
 
 def check_unedited(
-    path: Path, study: Study, key_points: Path | None, overwrite: bool
+    path: Path, study: Study, inputs: Sequence[Path | None], overwrite: bool
 ) -> dict[str, str]:
     """Returns the outputs' checksums, for `saving`."""
     checksums = _checksums(path)
     for name, found in checksums.items():
-        is_read = name == KEY_POINTS and _is_own(key_points, path)
+        is_read = any(each and _is_same(each, path / name) for each in inputs)
         if found not in study.outputs.get(name, ()) and not (is_read or overwrite):
-            remedy = "Pass it as --key-points" if name == KEY_POINTS else "Move it elsewhere"
+            remedy = f"Pass it as {_READ_BY[name]}" if name in _READ_BY else "Move it elsewhere"
             raise KpaError(
                 f"{path / name} has been edited, and a recount would replace it. {remedy} to keep "
                 "the edits, or pass --overwrite to discard them."
@@ -84,15 +86,19 @@ def saving(path: Path, study: Study | None, replaced: dict[str, str]) -> Iterato
 
 
 def _checksums(folder: Path) -> dict[str, str]:
-    return {name: checksum(folder / name) for name in _OUTPUTS if (folder / name).exists()}
+    return {name: checksum(folder / name) for name in OUTPUTS if (folder / name).exists()}
 
 
-def _is_own(key_points: Path | None, folder: Path) -> bool:
-    own = folder / KEY_POINTS
-    return bool(key_points and key_points.exists() and own.exists() and key_points.samefile(own))
+def _is_same(first: Path, second: Path) -> bool:
+    return first.exists() and second.exists() and first.samefile(second)
 
 
 def _is_study(folder: Path) -> bool:
+    if (folder / DATABASE).is_file() and (answers := count_decisions(folder / DATABASE)):
+        raise KpaError(
+            f"{folder} holds a person's decisions on {counted(answers, 'answer')}, which even "
+            "--overwrite does not discard. Use `kpa-ray recount`, or choose another folder."
+        )
     names = {path.name for path in folder.iterdir() if not is_litter(path.name)}
-    own = {*_OUTPUTS, DATABASE, f"{DATABASE}-journal", *([SCORES] if DATABASE in names else [])}
+    own = {*OUTPUTS, DATABASE, f"{DATABASE}-journal", *([SCORES] if DATABASE in names else [])}
     return names <= own and (DATABASE in names or {REPORT, WORKBOOK} <= names)

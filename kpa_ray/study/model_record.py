@@ -26,6 +26,7 @@ class ModelRecord(BaseModel):
     fingerprint: str
     threshold: float
     metrics: dict[str, Any]
+    learnt: list[str] = []
 
     @classmethod
     def of(cls, model: Model) -> Self:
@@ -35,14 +36,20 @@ class ModelRecord(BaseModel):
             fingerprint=model.fingerprint,
             threshold=model.threshold,
             metrics=dict(model.metrics),
+            learnt=list(model.learnt),
         )
 
     def model(self) -> Model:
+        matcher = Deferred(self._load)
         return Model(
-            self.name, self.fingerprint, self.threshold, Deferred(self._find), self.metrics
+            self.name, self.fingerprint, self.threshold, matcher, self.metrics, self.learnt
         )
 
-    def _find(self) -> Matcher:
+    def _load(self) -> Matcher:
+        found = deferred(self.find())
+        return load(found, exhaustive=found.fingerprint != self.fingerprint).matcher
+
+    def find(self) -> str:
         """By its fingerprint, since a later release may bundle it under another name."""
         for place in (self.place, *bundled.MODELS):
             found = None
@@ -52,7 +59,7 @@ class ModelRecord(BaseModel):
                 found.fingerprint,
                 exhaustive_fingerprint(found.fingerprint),
             ):
-                return load(found, exhaustive=found.fingerprint != self.fingerprint).matcher
+                return place
         raise KpaError(
             f"This needs the study's model, {self.fingerprint}, which is no longer at "
             f"{self.place}. Pass its folder as --model, or another model to score everything again."

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from kpa_ray.corpus.codebook import KeyPoint, lineages
+from kpa_ray.corpus.entries import topic_test
 from kpa_ray.corpus.pairing import check_pairs
-from kpa_ray.corpus.selection import Answer
+from kpa_ray.corpus.selection import Answer, SelectedAnswers, every_answer, select
 from kpa_ray.corpus.text.language import is_mostly_foreign
 from kpa_ray.corpus.text.normal_form import is_blank
 from kpa_ray.errors import KpaError, counted, listed, quoted
+from kpa_ray.study.decisions import in_force
+from kpa_ray.study.store import Study
 
 logger = logging.getLogger(__name__)
 
@@ -37,22 +40,63 @@ def for_study(codebook: Sequence[KeyPoint], source: str) -> list[KeyPoint]:
     return key_points
 
 
+def questions_of(
+    study: Study, will_discover: bool = False
+) -> tuple[SelectedAnswers, list[Question]]:
+    """The answers that a study counts, and the same by topic."""
+    vouched = {key for key, own in in_force(study.decisions).items() if any(own.values())}
+    is_topic = topic_test(study.key_points, as_survey=True)
+    selected = select(study.survey, study.options.selection, is_topic, vouched)
+    return selected, by_topic(selected.answers, study.key_points, will_discover)
+
+
+def questions_of_everyone(study: Study) -> list[Question]:
+    """With all the answers that a decision may be about, counted or not."""
+    is_topic = topic_test(study.key_points, as_survey=True)
+    return divide(every_answer(study.survey, study.options.selection, is_topic), study.key_points)
+
+
 def by_topic(
     answers: Sequence[Answer], key_points: Sequence[KeyPoint], will_discover: bool
 ) -> list[Question]:
-    """A table without topics applies to each topic of the other."""
-    theirs = {k.topic_key: k.topic for k in reversed(key_points) if k.topic}
-    if theirs and not any(answer.topic for answer in answers):
-        names = dict.fromkeys(theirs[k.topic_key] for k in key_points if k.topic)
+    """As `divide`, with a word on whatever does not fit."""
+    questions = divide(answers, key_points)
+    asked = [question for question in questions if question.answers]
+    if asked[0].name and not any(answer.topic for answer in answers):
         fate = (
             "each is counted under every topic of the key points:"
-            if len(names) > 1
+            if len(asked) > 1
             else "they take that of the key points,"
         )
         logger.warning(
             "The answers have no topic, so %s %s. If that is wrong, pass --topic.",
-            *(fate, listed(map(quoted, names))),
+            *(fate, listed(quoted(question.name) for question in asked)),
         )
+    if key_points and not any(question.key_points for question in asked):
+        raise KpaError(
+            f"No answer has key points of its topic. {answers[0].place} has the topic "
+            f"{quoted(answers[0].topic)}; {key_points[0].place} has "
+            f"{quoted(key_points[0].topic)}. Make them agree, or pass --ignore-column topic."
+        )
+    if unused := [quoted(q.name) for q in questions if not q.answers]:
+        logger.warning("There are key points but no answers for %s.", listed(unused))
+    if not will_discover and (bare := [quoted(q.name) for q in asked if not q.key_points]):
+        logger.warning(
+            "There are no key points for %s: %s. `summarize --discover auto` finds some.",
+            counted(len(bare), "topic"),
+            listed(bare),
+        )
+    for question in questions:
+        _check_ids(question.key_points)
+        lineages(question.key_points)  # so that a fault in them is found before the work
+    return questions
+
+
+def divide(answers: Sequence[Answer], key_points: Sequence[KeyPoint]) -> list[Question]:
+    """A table without topics applies to each topic of the other."""
+    theirs = {k.topic_key: k.topic for k in reversed(key_points) if k.topic}
+    if theirs and not any(answer.topic for answer in answers):
+        names = dict.fromkeys(theirs[k.topic_key] for k in key_points if k.topic)
         answers = [replace(a, topic=n) for n in names for a in answers]
     questions: dict[str, Question] = {}
     for answer in answers:
@@ -67,24 +111,6 @@ def by_topic(
             homes = asked
         for home in homes:
             home.key_points.append(replace(point, topic=home.name))
-
-    if key_points and not any(question.key_points for question in asked):
-        raise KpaError(
-            f"No answer has key points of its topic. {answers[0].place} has the topic "
-            f"{quoted(answers[0].topic)}; {key_points[0].place} has "
-            f"{quoted(key_points[0].topic)}. Make them agree, or pass --ignore-column topic."
-        )
-    if unused := [quoted(q.name) for q in questions.values() if not q.answers]:
-        logger.warning("There are key points but no answers for %s.", listed(unused))
-    if not will_discover and (bare := [quoted(q.name) for q in asked if not q.key_points]):
-        logger.warning(
-            "There are no key points for %s: %s. `summarize --discover auto` finds some.",
-            counted(len(bare), "topic"),
-            listed(bare),
-        )
-    for question in questions.values():
-        _check_ids(question.key_points)
-        lineages(question.key_points)  # so that a fault in them is found before the work
     return list(questions.values())
 
 

@@ -7,7 +7,7 @@ import hashlib
 import json
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -24,6 +24,7 @@ from kpa_ray.matchers.ensemble.ensemble import Ensemble
 from kpa_ray.matchers.manifest import Manifest
 from kpa_ray.matchers.model import Deferred, Model, load
 from kpa_ray.matchers.protocol import Matcher, Scores
+from kpa_ray.matchers.taught import Taught
 from kpa_ray.study.vectors import Vectors
 
 logger = logging.getLogger(__name__)
@@ -43,6 +44,7 @@ class ScoreStore:
         self._model, self._folder = model, folder and folder / model.fingerprint
         self._encoders: list[_Stored | Vectors] = []
         self.matcher = _Stored(Deferred(lambda: self.loaded), self._folder)
+        self.model = replace(model, matcher=self.matcher)
 
     @cached_property
     def loaded(self) -> Matcher:
@@ -62,6 +64,8 @@ class ScoreStore:
                 name: self._storing(each, folder and folder / name) for name, each in members
             }
             return replace(matcher, members=storing)
+        if isinstance(matcher, Taught):
+            return replace(matcher, untaught=self._storing(matcher.untaught, folder))
         if getattr(matcher, "kind", "") == "bi-encoder":
             self._encoders.append(vectors := Vectors(folder))
             return matcher.with_store(vectors)
@@ -77,8 +81,10 @@ class _File:
 
     path: Path | None
     about: str
-    # For each sentence, a row for each of _FIELDS and a column for each key point.
-    sentences: dict[str, np.ndarray]
+    # For each sentence: a row for each of `fields` with a column for each key point; its vector.
+    sentences: dict[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    # The model's own, and then its members' values.
+    fields: Sequence[str] = _FIELDS
     is_changed: bool = False
 
 
@@ -97,14 +103,21 @@ class _Stored:
                 new.append((file, replace(group, arguments=texts)))
         scored = self._matcher.score([group for _, group in new]) if new else []
         for (file, group), scores in zip(new, scored, strict=True):
-            rows = np.stack([getattr(scores, name) for name in _FIELDS], axis=1)
-            file.sentences.update(zip(group.arguments, rows[..., _order(group)], strict=True))
-            file.is_changed = True
+            arrays = {name: getattr(scores, name) for name in _FIELDS} | {**scores.members}
+            rows = np.stack([*arrays.values()], axis=1)[..., _order(group)]
+            vectors = np.empty((len(rows), 0), "f2") if scores.vectors is None else scores.vectors
+            file.sentences.update(
+                zip(group.arguments, zip(rows, vectors, strict=True), strict=True)
+            )
+            file.fields, file.is_changed = list(arrays), True
         results = []
         for file, group in zip(files, groups, strict=True):
-            rows = np.array([file.sentences[text] for text in group.arguments])
-            values, evidence, cut = rows[..., np.argsort(_order(group))].swapaxes(0, 1)
-            results.append(Scores(values, evidence, cut.astype(np.uint8)))
+            rows, vectors = map(
+                np.array, zip(*map(file.sentences.get, group.arguments), strict=True)
+            )
+            values, evidence, cut, *own = rows[..., np.argsort(_order(group))].swapaxes(0, 1)
+            members = dict(zip(file.fields[len(_FIELDS) :], own, strict=True))
+            results.append(Scores(values, evidence, cut.astype(np.uint8), members, vectors=vectors))
         return results
 
     def save(self, folder: Path) -> Manifest:
@@ -128,7 +141,9 @@ class _Stored:
         if about not in self._files:
             name = f"{hashlib.sha256(about.encode()).hexdigest()[:24]}.parquet"
             path = self._folder and self._folder / name
-            self._files[about] = _File(path, about, _read(path) if path and path.exists() else {})
+            self._files[about] = (
+                _read(path, about) if path and path.exists() else _File(path, about)
+            )
         return self._files[about]
 
 
@@ -149,23 +164,29 @@ def _order(group: Group) -> list[int]:
     return sorted(range(len(group.key_points)), key=group.key_points.__getitem__)
 
 
-def _read(path: Path) -> dict[str, np.ndarray]:
+def _read(path: Path, about: str) -> _File:
     try:
         with pyarrow.parquet.ParquetFile(path, page_checksum_verification=True) as file:
             table = file.read()
     except (pyarrow.ArrowException, OSError):
         logger.warning("%s is damaged, so its scores are made again.", path)
-        return {}
-    fields = [
-        table[n].combine_chunks().flatten().to_numpy().reshape(len(table), -1) for n in _FIELDS
-    ]
-    return dict(zip(table["sentence"].to_pylist(), np.stack(fields, axis=1), strict=True))
+        return _File(path, about)
+    _, *fields, _ = table.column_names
+    *arrays, vectors = (
+        column.combine_chunks().flatten().to_numpy().reshape(len(table), -1)
+        for column in table.columns[1:]
+    )
+    rows = zip(np.stack(arrays, axis=1), vectors, strict=True)
+    return _File(path, about, dict(zip(table["sentence"].to_pylist(), rows, strict=True)), fields)
 
 
 def _write(file: _File, path: Path) -> None:
-    columns = {"sentence": pyarrow.array(file.sentences, pyarrow.large_string())}
-    for name, rows in zip(_FIELDS, np.stack([*file.sentences.values()], axis=1), strict=True):
-        columns[name] = pyarrow.FixedSizeListArray.from_arrays(rows.ravel(), rows.shape[1])
+    rows, vectors = map(np.array, zip(*file.sentences.values(), strict=True))
+    columns = [pyarrow.array(file.sentences, pyarrow.large_string())]
+    for array in (*rows.swapaxes(0, 1), vectors):
+        starts = np.arange(len(array) + 1) * array.shape[1]
+        columns.append(pyarrow.LargeListArray.from_arrays(starts, array.ravel()))
     with new_file(path) as draft:
-        table = pyarrow.table(columns, metadata={"about": file.about})
-        pyarrow.parquet.write_table(table, draft, write_page_checksum=True)
+        names = ["sentence", *file.fields, "vector"]
+        table = pyarrow.table(columns, names, metadata={"about": file.about})
+        pyarrow.parquet.write_table(table, draft, use_dictionary=False, write_page_checksum=True)

@@ -2,21 +2,24 @@
 
 import json
 import sqlite3
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import astuple, dataclass, field, replace
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Final
 
 from pydantic import BaseModel
 
 from kpa_ray.corpus.codebook import KeyPoint
-from kpa_ray.corpus.selection import Selection
+from kpa_ray.corpus.selection import Answer, Selection
 from kpa_ray.corpus.survey import Roles, Survey
 from kpa_ray.corpus.text.contacts import mask
 from kpa_ray.errors import KpaError, check_format_version, first_line
 from kpa_ray.io.rows import Nested, Row
 from kpa_ray.io.tables import Table
+from kpa_ray.study.decisions import Decision
+from kpa_ray.study.draws import Draw
 from kpa_ray.study.model_record import ModelRecord
 
 FORMAT_VERSION: Final = 1
@@ -27,7 +30,11 @@ _TABLES = (
     "waves (wave INTEGER PRIMARY KEY, source TEXT NOT NULL, unit TEXT NOT NULL)",
     "rows (wave INTEGER, number INTEGER, cells TEXT NOT NULL, PRIMARY KEY (wave, number))",
     "key_points (position INTEGER PRIMARY KEY, id TEXT, text TEXT, topic TEXT, stance INTEGER, "
-    "place TEXT, description TEXT, parent_id TEXT, source_id TEXT, notes TEXT)",
+    "place TEXT, description TEXT, parent_id TEXT, source_id TEXT, notes TEXT, decided_as TEXT, "
+    "is_former INTEGER)",
+    "decisions (position INTEGER PRIMARY KEY, answer TEXT, labels TEXT, is_whole INTEGER, "
+    "who TEXT, source TEXT, time TEXT)",
+    "draws (position INTEGER PRIMARY KEY, kind TEXT, answers TEXT, frame TEXT)",
 )
 
 
@@ -39,9 +46,11 @@ class Options(BaseModel):
     threshold: float | None
     selection: Selection
     # How many of the key points were discovered.
-    discovered: int
+    discovered: int = 0
     # About the answers that were counted.
-    warnings: list[str]
+    warnings: list[str] = []
+    # Whether the model learns from the decisions.
+    teach: bool = True
 
 
 @dataclass(frozen=True)
@@ -51,6 +60,17 @@ class Study:
     options: Options
     # The checksums that each output has if nobody has edited it.
     outputs: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # The key points of earlier codebooks, the latest last.
+    former: Sequence[KeyPoint] = ()
+    # These two only ever grow.
+    decisions: Sequence[Decision] = ()
+    draws: Sequence[Draw] = ()
+    # The `proposal` of each match that a matches.csv has given as a model's.
+    proposed: frozenset[int] = frozenset()
+
+
+def proposal(answer: Answer, point: KeyPoint) -> int:
+    return zlib.crc32(f"{answer.key} {point.decided_as[0]}".encode())
 
 
 def write_study(path: Path, study: Study | None) -> None:
@@ -62,21 +82,32 @@ def write_study(path: Path, study: Study | None) -> None:
         if study is None:
             return
 
-        def rewrite(table: str, rows: Sequence[tuple]) -> None:
-            database.execute(f"DELETE FROM {table}")
+        def insert(table: str, rows: Sequence[tuple]) -> None:
             for row in rows:
                 database.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+
+        def rewrite(table: str, rows: Sequence[tuple]) -> None:
+            database.execute(f"DELETE FROM {table}")
+            insert(table, rows)
+
+        def size(table: str) -> int:
+            return database.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
 
         settings = {
             "options": study.options.model_dump(),
             "roles": vars(study.survey.roles),
             "outputs": study.outputs,
+            "proposed": sorted(study.proposed),
         }
         rewrite("settings", [(name, json.dumps(value)) for name, value in settings.items()])
         first = study.survey.waves[0]
         rewrite("columns", [(at, name, first.question(at)) for at, name in enumerate(first.header)])
-        rewrite("key_points", [(at, *_stored(point)) for at, point in enumerate(study.key_points)])
-        (known,) = database.execute("SELECT count(*) FROM waves").fetchone()
+        points = enumerate([*study.key_points, *study.former])
+        rewrite("key_points", [(at, *_stored(k), at >= len(study.key_points)) for at, k in points])
+        for table, records in ("decisions", study.decisions), ("draws", study.draws):
+            new = records[size(table) :]
+            insert(table, [(None, *map(_cell, vars(record).values())) for record in new])
+        known = size("waves")
         for number, wave in enumerate(study.survey.waves[known:], known + 1):
             database.execute(
                 "INSERT INTO waves VALUES (?, ?, ?)", (number, file_name(wave.source), wave.unit)
@@ -102,12 +133,30 @@ def read_study(path: Path) -> Study:
         for wave, number, text in database.execute("SELECT * FROM rows ORDER BY wave, number"):
             cells = [c if isinstance(c, str) else Nested.of(None, c[0]) for c in json.loads(text)]
             waves[wave - 1].rows.append(Row(number, cells + [""] * (len(header) - len(cells))))
-        key_points = [
-            replace(KeyPoint(*fields), notes=tuple(map(tuple, json.loads(notes))))
-            for _, *fields, notes in database.execute("SELECT * FROM key_points ORDER BY position")
-        ]
-        survey = Survey(Roles(**settings["roles"]), waves)
-        return Study(survey, key_points, Options(**settings["options"]), settings["outputs"])
+        points: tuple[list[KeyPoint], list[KeyPoint]] = [], []
+        for *fields, notes, names, is_former in _records(database, "key_points"):
+            notes, names = tuple(map(tuple, json.loads(notes))), tuple(json.loads(names))
+            points[is_former].append(replace(KeyPoint(*fields), notes=notes, decided_as=names))
+        return Study(
+            Survey(Roles(**settings["roles"]), waves),
+            points[0],
+            Options(**settings["options"]),
+            settings["outputs"],
+            points[1],
+            [
+                Decision(answer, json.loads(labels), bool(is_whole), *origin)
+                for answer, labels, is_whole, *origin in _records(database, "decisions")
+            ],
+            [Draw(kind, *map(json.loads, keys)) for kind, *keys in _records(database, "draws")],
+            frozenset(settings["proposed"]),
+        )
+
+
+def count_decisions(path: Path) -> int:
+    """How many answers have any, or 0 if the file cannot be read."""
+    with suppress(KpaError), _transaction(path) as database:
+        return database.execute("SELECT count(DISTINCT answer) FROM decisions").fetchone()[0]
+    return 0
 
 
 def file_name(source: str) -> str:
@@ -115,9 +164,18 @@ def file_name(source: str) -> str:
     return mask(Path(source).name).encode(errors="replace").decode()
 
 
+def _records(database: sqlite3.Connection, table: str) -> list[tuple]:
+    return [row[1:] for row in database.execute(f"SELECT * FROM {table} ORDER BY position")]
+
+
 def _stored(point: KeyPoint) -> tuple:
-    *fields, notes, _ = astuple(replace(point, place=file_name(point.place)))
-    return *fields, json.dumps(notes, ensure_ascii=False)
+    texts = point.id, point.text, point.topic, point.stance, file_name(point.place)
+    rest = point.description, point.parent_id, point.source_id, point.notes, point.decided_as
+    return *texts, *map(_cell, rest)
+
+
+def _cell(value: object) -> object:
+    return value if isinstance(value, str | int) else json.dumps(value, ensure_ascii=False)
 
 
 def _cells_json(row: Row) -> str:

@@ -3,7 +3,7 @@
 import logging
 import tempfile
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kpa_ray.corpus.columns import Columns
@@ -14,10 +14,14 @@ from kpa_ray.errors import KpaError, counted
 from kpa_ray.evaluation.results import objective_title, objective_value
 from kpa_ray.io.files import StrPath, user_path
 from kpa_ray.io.folders import new_folder
+from kpa_ray.learning.comparison import Comparison, compare_with_start
 from kpa_ray.learning.events import OnEvent
 from kpa_ray.learning.job import TrainingJob, card_command, card_data_name, plan_jobs
-from kpa_ray.learning.recipe import BUILT_IN, Recipe, load_recipe
+from kpa_ray.learning.recipe import BUILT_IN, Recipe, build_recipe, load_recipe
+from kpa_ray.matchers.folder import encoders_of
 from kpa_ray.matchers.manifest_file import holds_only_a_model, read_manifest
+from kpa_ray.matchers.model import is_built_in, locate
+from kpa_ray.study.corrected_model import corrected_model
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +36,8 @@ class Trained:
     best_epoch: int
     dev_map: float
     metric: str
+    # If it started from a model, or the labels correct one.
+    comparison: Comparison | None = None
 
     @classmethod
     def read(cls, folder: Path) -> "Trained":
@@ -51,10 +57,11 @@ class Trained:
 
 
 def train(
-    recipe: StrPath | Recipe = "default",
+    recipe: StrPath | Recipe | None = None,
     data: StrPath | None = None,
     *,
     out: StrPath,
+    model: StrPath | None = None,
     workers: int = 1,
     gpus_per_worker: float | None = None,
     address: str | None = None,
@@ -66,14 +73,22 @@ def train(
 ) -> Trained:
     """Train on the train split of `data` (by default ArgKP-2021), choosing the epoch on dev.
 
+    Without a recipe it goes on from `model`, or from the one whose matches the labels correct, or
+    else follows the default recipe.
     Uses the Ray that is running in this process, joins `address`, or starts a private one.
     `storage` holds the checkpoints, and then a copy of the model. Every node must reach it.
     """
     from kpa_ray.runtime import capacity, cluster
 
     capacity.check_request(workers, gpus_per_worker, address, wait_minutes)
-    settings = load_recipe(recipe)
     out, data = user_path(out), None if data is None else user_path(data)
+    if recipe is not None and model is not None:
+        raise KpaError("Give either a recipe or --model. A recipe names its start as start_from.")
+    start = starting_model(model, data, columns)
+    if recipe is None and start and has_encoder(start):
+        logger.info("Starting from the model %s.", start)
+        recipe = build_recipe({"start_from": start}, "--model")
+    settings = load_recipe(recipe := recipe or "default")
     with new_folder(
         out,
         overwrite=overwrite,
@@ -121,7 +136,22 @@ def train(
             logger.info("The storage has a copy of the model, at %s.", copy.path)
         except KpaError as error:
             logger.warning("The model is in %s, but has no copy in the storage. %s", out, error)
+    if start := start or settings.start_from:
+        return replace(trained, comparison=compare_with_start(out, start, *splits))
     return trained
+
+
+def starting_model(model: StrPath | None, data: Path | None, columns: Columns | None) -> str | None:
+    """`model`, or else the one whose matches the labels correct: by name, or by its whole path."""
+    if model is None:
+        return corrected_model(data, columns) if data else None
+    if not has_encoder(model):
+        raise KpaError(f"The model {model} has no encoder to train. Use fast, or `kpa-ray teach`.")
+    return str(model) if is_built_in(model) else str(user_path(model).resolve())
+
+
+def has_encoder(model: StrPath) -> bool:
+    return any(encoders_of(*locate(model)))
 
 
 def local_inputs(recipe: Recipe, *others: object) -> list[Path]:

@@ -3,7 +3,7 @@
 import logging
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,9 +16,10 @@ from kpa_ray.corpus.labels.splitting import read_train_and_dev
 from kpa_ray.errors import KpaError, TrainingError, counted, listed
 from kpa_ray.io.files import StrPath, user_path
 from kpa_ray.io.folders import locked_folder
+from kpa_ray.learning.comparison import compare_with_start
 from kpa_ray.learning.job import card_command, card_data_name, find_base, plan_jobs
 from kpa_ray.runtime.storage import chosen_storage
-from kpa_ray.train.driver import Trained, local_inputs, try_encoders
+from kpa_ray.train.driver import Trained, has_encoder, local_inputs, starting_model, try_encoders
 from kpa_ray.tune.progress import OnProgress, OnTrialEvent, Trial, best_of, count_ended
 from kpa_ray.tune.search import SAMPLE, Search, load_search, seconds_of
 
@@ -44,6 +45,7 @@ def tune(
     data: StrPath | None = None,
     *,
     out: StrPath = "search",
+    model: StrPath | None = None,
     trials: int | None = None,
     time_budget: str | float | None = None,
     objective: str | None = None,
@@ -61,14 +63,23 @@ def tune(
 ) -> Tuned:
     """Search for the recipe that does best on the dev split of `data`. Test is never read.
 
-    `config` is a built-in search or a YAML file; without one, the hardware decides.
+    `config` is a built-in search or a YAML file; without one, the hardware decides. The search
+    `adapt` starts from `model`, or from the one whose matches the labels correct.
     `time_budget` is in minutes, or a text such as "2h".
     """
     began = time.monotonic()
     _check_options(out, parallel, resume, overwrite)
     budget = seconds_of(time_budget, "--time-budget")
-    search = None if config is None else load_search(config).changed(trials, objective)
     data = None if data is None else user_path(data).resolve()
+    if model is not None and config not in (None, "adapt"):
+        raise KpaError("--model is for the search adapt. Another names its start as start_from.")
+    corrected = starting_model(model, data, columns)
+    start = corrected if corrected and has_encoder(corrected) else None
+    search = None
+    if config is not None:
+        search = load_search(config, start if config == "adapt" else None).changed(
+            trials, objective
+        )
 
     # These take seconds to import, and a bad search should be refused before that.
     from kpa_ray.runtime import capacity, cluster
@@ -88,7 +99,7 @@ def tune(
             folder.check_new(overwrite, [])
             if not cluster.is_to_be_started(address):
                 stack.enter_context(cluster.connect(address))
-            search = _pick(sizing.has_gpus(gpus_per_worker), data).changed(trials, objective)
+            search = _pick(sizing.has_gpus(gpus_per_worker), data, start).changed(trials, objective)
         search = search.model_copy(update={"data": str(data) if data else search.data})
         if not earlier:
             inputs = (local_inputs(each, config, search.data) for each in search.variants())
@@ -148,7 +159,10 @@ def tune(
         raise TrainingError(
             f"No trial finished; {count_ended(done)} failed. The first cause: {done[0].cause}"
         )
-    return Tuned(folder.path, Trained.read(folder.path / BEST), best, done, is_complete)
+    trained = Trained.read(folder.path / BEST)
+    if start := corrected or search.recipe.start_from:
+        trained = replace(trained, comparison=compare_with_start(trained.folder, start, *splits))
+    return Tuned(folder.path, trained, best, done, is_complete)
 
 
 def _check_options(out: StrPath, parallel: int | None, resume: bool, overwrite: bool) -> None:
@@ -162,14 +176,16 @@ def _check_options(out: StrPath, parallel: int | None, resume: bool, overwrite: 
         raise KpaError("--resume continues a search and --overwrite replaces it. Choose one.")
 
 
-def _pick(has_gpus: bool, data: Path | None) -> Search:
-    if has_gpus:
+def _pick(has_gpus: bool, data: Path | None, start: str | None) -> Search:
+    if start:
+        name, reason = "adapt", f"The start is the model {start}"
+    elif has_gpus:
         name, reason = "roberta", "There are GPUs"
     elif data and not argkp.is_in(data):
         name, reason = "adapt", "With your own labels and no GPU"
     else:
         name, reason = "cpu", "There is no GPU"
-    search = load_search(name)
+    search = load_search(name, start)
     logger.info("%s, so the search is `%s`: %s", reason, name, search.about)
     return search
 

@@ -68,7 +68,8 @@ class Search(BaseModel):
         return [name for name in names if getattr(self, name) != getattr(other, name)]
 
 
-def load_search(source: StrPath) -> Search:
+def load_search(source: StrPath, start_from: str | None = None) -> Search:
+    """`start_from` replaces that of a search whose recipe has one."""
     path = PRESETS.get(source if isinstance(source, str) else "") or user_path(source)
     if not path.is_file():
         raise KpaError(
@@ -76,6 +77,8 @@ def load_search(source: StrPath) -> Search:
         )
     fields = read_fields(path, "recipe: fast")
     check_names(fields, [*Search.model_fields, "objective"], path)
+    if start_from:
+        fields["recipe"] |= {"start_from": start_from}
     recipe = _read_recipe(fields.get("recipe", "fast"), path)
     if "objective" in fields:
         recipe = build_recipe({"objective": fields.pop("objective")}, str(path), recipe)

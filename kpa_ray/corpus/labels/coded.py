@@ -1,8 +1,8 @@
-"""Labels in one table: a row for each pair, or for each answer with the codes it was given."""
+"""Labels in one table: a row for each pair, or for each answer with its codes or ticks."""
 
 import logging
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -26,15 +26,16 @@ from kpa_ray.corpus.labels.codes import CodeIndex, check_codes, codes_in
 from kpa_ray.corpus.labels.pair_tables import LABELS
 from kpa_ray.corpus.labels.reviewed import by_sentence, is_summarys_matches
 from kpa_ray.corpus.labels.split import Pair, Split
+from kpa_ray.corpus.labels.ticks import NO_KEY_POINT, TICKS, Ticks
 from kpa_ray.corpus.pairing import pair_up
 from kpa_ray.corpus.text.normal_form import normalise, tidy
-from kpa_ray.errors import KpaError, counted, quoted
+from kpa_ray.errors import KpaError, counted, listed, quoted
 from kpa_ray.io.rows import check_flat
 from kpa_ray.io.tables import Table, TableSource
 
 logger = logging.getLogger(__name__)
 
-_LABEL_NAMES = ("label", "match")
+LABEL_COLUMNS = ("label", "match")
 _CODE_NAMES = ("key_point", "key_points", "code", "codes", "theme", "themes")
 _NUMBERED_CODE = re.compile(r"(key[\s_-]*point|code|theme)[\s_-]*\d+", re.IGNORECASE)
 # With fewer distinct texts than this share of its rows, a table may well be one of pairs.
@@ -95,30 +96,34 @@ def read_labelled_table(source: TableSource | Table, coding: Coding, columns: Co
     is_reviewed = is_summarys_matches(table)
     if is_reviewed:
         table = by_sentence(table)
-    label_names = [coding.label_column] if coding.label_column else _LABEL_NAMES
+    label_names = [coding.label_column] if coding.label_column else LABEL_COLUMNS
     label_at = find_column(table, label_names, [*columns.ignore, columns.key_point or ""])
     if label_at is None and coding.label_column:
         raise missing_column(table, coding.label_column, "Correct --label-column.")
     is_pairs = label_at is not None
-    answers = list(_answers(table, columns, coding.topic, is_pairs))
+    codebook = None if coding.codebook is None else CodeIndex.read(coding.codebook, columns)
+    layout = Layout.of(table, "argument", columns, coding.topic)
+    ticks = None if is_pairs else find_ticks(table, layout.positions, columns, codebook)
+    answers = list(_answers(table, layout, columns, is_pairs))
     arguments, key_points = _Register("argument"), _Register("key point")
     rows = [
         _Row(cells, each, arguments.add(each, by_stance=not each.id)) for cells, each in answers
     ]
     # Without a codebook, a key point is of the topic and stance of the rows that name it.
     find: _FindKeyPoint = key_points.add
-    if coding.codebook is not None:
-        codebook = CodeIndex(coding.codebook, columns)
-        key_points.entries, find = codebook.key_points, codebook.find
+    if codebook:
+        key_points.entries, find = [*codebook.key_points], codebook.find
 
-    if label_at is None:
+    if ticks:
+        labels = _ticked_labels(ticks, rows, find, codebook)
+    elif label_at is None:
         labels = _coded_matches(table, rows, columns, coding.separator, find)
     else:
         labels = _pair_labels(table, rows, columns, label_at, find)
     if not any(labels.values()):
         raise KpaError(f"{table.source} has no match at all. Check which column holds the labels.")
     if coding.codebook is None:
-        check_codes(key_points.entries, is_listed=not is_pairs and not coding.separator)
+        check_codes(key_points.entries, is_listed=not (is_pairs or ticks or coding.separator))
 
     pairing = pair_up(arguments.numbered("arg_"), key_points.numbered("kp_"))
     pairing.warn_of_skipped()
@@ -130,23 +135,62 @@ def read_labelled_table(source: TableSource | Table, coding: Coding, columns: Co
             pairing.arguments[min(crossed)[0]].place,
         )
     # A list of matches says of every pair that it leaves out that it is none.
-    is_complete = is_reviewed or not is_pairs
+    is_complete = is_reviewed or not (is_pairs or ticks)
     known = [pair for pair in pairs if pair in labels or is_complete]
     return Split("all", pairing, {pair: labels.get(pair, False) for pair in known})
+
+
+def find_ticks(
+    table: Table, taken: Sequence[int], columns: Columns, codes: Container[str] | None
+) -> Ticks | None:
+    """The columns of ticks in a table without labels, unless it has a column of codes instead."""
+    written = (row.cells[at] for at in _named_for_codes(table, columns, True) for row in table.rows)
+    if columns.key_point or any(normalise(cell) not in TICKS for cell in written):
+        return None
+    ignored = (at for at, name in enumerate(table.header) if has_column([name], columns.ignore))
+    ticks = Ticks.find(table, {*taken, *ignored}, codes)
+    is_numbered = any(_NUMBERED_CODE.fullmatch(table.header[at].strip()) for at in ticks.columns)
+    if not ticks.columns or (codes is None and is_numbered):
+        return None
+    if codes is None:
+        logger.warning(
+            "%s: reading each of these columns as a code: %s. Pass any other as --ignore-column.",
+            *(table.source, listed((quoted(table.header[at]) for at in ticks.columns), 100)),
+        )
+    return ticks
+
+
+def _ticked_labels(
+    ticks: Ticks, rows: list[_Row], find: _FindKeyPoint, codebook: CodeIndex | None
+) -> dict[Pair, bool]:
+    """One sheet may serve several topics, each of which has only some of its columns."""
+    table, labels = ticks.table, dict[Pair, bool]()
+    by_place = {row.answer.place: row for row in rows}
+    coded = [(by_place[p], own) for row, own in ticks.rows() if (p := table.place(row)) in by_place]
+    used = {(row.answer.topic_key, at) for row, own in coded for at in own if own[at]}
+    for (_, answer, argument), own in coded:
+        for at, label in own.items():
+            code = replace(answer, id="", text=table.header[at].strip())
+            if label or (
+                codebook.candidates(code.text, code) if codebook else (code.topic_key, at) in used
+            ):
+                pair = argument, find(code)
+                labels[pair] = label or labels.get(pair, False)
+    return labels
 
 
 def _coded_matches(
     table: Table, rows: list[_Row], columns: Columns, separator: str | None, find: _FindKeyPoint
 ) -> dict[Pair, bool]:
-    code_columns = _code_columns(table, columns, several=True)
+    positions = code_columns(table, columns, several=True)
     if len({row.answer.text for row in rows}) < _DISTINCT_SHARE * len(rows):
-        _refuse_unnamed_labels(table, columns)
+        refuse_unnamed_labels(table, columns)
     if repeats := len(rows) - len({row.argument for row in rows}):
         logger.warning("Merged %s into an earlier one of the same answer.", counted(repeats, "row"))
     return {
         (argument, find(replace(answer, id="", text=code))): True
         for cells, answer, argument in rows
-        for position in code_columns
+        for position in positions
         for code in codes_in(cells[position], separator, answer.place)
     }
 
@@ -154,7 +198,7 @@ def _coded_matches(
 def _pair_labels(
     table: Table, rows: list[_Row], columns: Columns, label_at: int, find: _FindKeyPoint
 ) -> dict[Pair, bool]:
-    (text_at,) = _code_columns(table, columns, several=False)
+    (text_at,) = code_columns(table, columns, several=False)
     id_at = find_id_column(table, "key_point_id", columns, plain_id=False)
     description_at = find_column(table, ["key_point_description"], columns.ignore)
     labels: dict[Pair, bool] = {}
@@ -168,7 +212,7 @@ def _pair_labels(
             raise KpaError(f"{answer.place} has no key point. Give it one, or remove the row.")
         description = "" if description_at is None else cells[description_at].strip()
         named = replace(answer, id=own or known.get(name, ""), text=text, description=description)
-        pair, label = (argument, find(named)), _label(cells[label_at], answer.place)
+        pair, label = (argument, find(named)), read_label(cells[label_at], answer.place)
         if label is not None and labels.setdefault(pair, label) != label:
             raise KpaError(
                 f"{answer.place} contradicts an earlier label for the same argument and key "
@@ -178,9 +222,8 @@ def _pair_labels(
 
 
 def _answers(
-    table: Table, columns: Columns, topic: str | None, is_pairs: bool
+    table: Table, layout: Layout, columns: Columns, is_pairs: bool
 ) -> Iterator[tuple[list[str], Entry]]:
-    layout = Layout.of(table, "argument", columns, topic)
     if is_pairs:  # where a plain `id` numbers the rows
         layout = replace(layout, id_at=find_id_column(table, "arg_id", columns, plain_id=False))
     check_topic_and_stance([table], columns)
@@ -190,12 +233,17 @@ def _answers(
         logger.warning(
             "Skipped %s with no text. The first is %s.", counted(len(empty), "row"), first
         )
+    # A study's ids need be unique only within a wave.
+    wave_at = find_column(table, ["wave"]) if has_column(table.header, [NO_KEY_POINT]) else None
     for row in table.rows:
         if tidy(row.cells[layout.text_at]):
-            yield row.cells, layout.entry(row.cells, "", table.place(row))
+            entry = layout.entry(row.cells, "", table.place(row))
+            if wave_at is not None and entry.id:
+                entry = replace(entry, id=f"{row.cells[wave_at]}:{entry.id}")
+            yield row.cells, entry
 
 
-def _refuse_unnamed_labels(table: Table, columns: Columns) -> None:
+def refuse_unnamed_labels(table: Table, columns: Columns) -> None:
     """Read as answers with their codes, every row of a table of pairs would be a match."""
     for position, name in enumerate(table.header):
         values = {row.cells[position].strip().casefold() for row in table.rows}
@@ -208,20 +256,24 @@ def _refuse_unnamed_labels(table: Table, columns: Columns) -> None:
             )
 
 
-def _code_columns(table: Table, columns: Columns, several: bool) -> list[int]:
+def code_columns(table: Table, columns: Columns, several: bool) -> list[int]:
+    if not (found := _named_for_codes(table, columns, several)):
+        remedy = f"Name the one that holds the key points or codes with {flag('key_point')}."
+        raise missing_column(table, columns.key_point or _CODE_NAMES[0], remedy)
+    return found
+
+
+def _named_for_codes(table: Table, columns: Columns, several: bool) -> list[int]:
     names = [columns.key_point] if columns.key_point else _CODE_NAMES
     numbered = [name for name in table.header if _NUMBERED_CODE.fullmatch(name.strip())]
     offers = [names, *([name] for name in numbered if several and not columns.key_point)]
     found = [at for each in offers if (at := find_column(table, each, columns.ignore)) is not None]
     if not found and (at := find_column(table, ["key_point_id"], columns.ignore)) is not None:
         found = [] if columns.key_point else [at]
-    if not found:
-        remedy = f"Name the one that holds the key points or codes with {flag('key_point')}."
-        raise missing_column(table, names[0], remedy)
     return found
 
 
-def _label(cell: str, place: str) -> bool | None:
+def read_label(cell: str, place: str) -> bool | None:
     try:
         return _PAIR_LABELS[cell.strip().casefold()]
     except KeyError:

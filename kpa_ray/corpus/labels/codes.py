@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
-from kpa_ray.corpus.codebook import read_codebook
+from kpa_ray.corpus.codebook import KeyPoint, read_codebook
 from kpa_ray.corpus.columns import Columns, has_column, names_for, wanted
 from kpa_ray.corpus.entries import Entry
 from kpa_ray.corpus.labels.pair_tables import LABELS
@@ -35,7 +36,17 @@ def codes_in(cell: str, separator: str | None, place: str) -> list[str]:
 class CodeIndex:
     """Finds the key point of a codebook that a coder's code stands for."""
 
-    def __init__(self, source: TableSource, columns: Columns) -> None:
+    def __init__(self, key_points: Sequence[KeyPoint], source: str) -> None:
+        self.key_points, self.source = list(key_points), source
+        self._positions: dict[str, list[int]] = defaultdict(list)
+        for position, point in enumerate(key_points):
+            codes = [cell for name, cell in point.notes if has_column([name], ["code"])]
+            names = point.id, point.text, full_name(point), point.description, *codes
+            for name in {*map(normalise, names)} - {""}:
+                self._positions[name].append(position)
+
+    @classmethod
+    def read(cls, source: TableSource, columns: Columns) -> "CodeIndex":
         named = [columns.key_point] if columns.key_point else []
         names = [*named, *names_for("key_point", Columns())]
         table = read_table(source, "key points", wanted("key_point", columns, names))
@@ -43,37 +54,41 @@ class CodeIndex:
         ids = ["code", *names_for("key_point_id", columns)]
         if not has_column(table.header, named) or has_column(named, ids):
             columns = replace(columns, key_point=None)
-        self._source = table.source
-        self.key_points: list[Entry] = []
-        self._positions: dict[str, list[int]] = defaultdict(list)
-        for position, point in enumerate(read_codebook(table, columns)):
-            point = replace(point, id="") if point.is_numbered else point  # a row's is no code
-            self.key_points.append(point)
-            codes = [
-                cell
-                for name, cell in point.notes
-                if has_column([name], ["code"]) and not has_column([name], columns.ignore)
-            ]
-            for name in {*map(normalise, (point.id, point.text, point.description, *codes))} - {""}:
-                self._positions[name].append(position)
+        key_points = [
+            replace(
+                point,
+                id="" if point.is_numbered else point.id,  # a row's number is no code
+                notes=tuple(n for n in point.notes if not has_column(n[:1], columns.ignore)),
+            )
+            for point in read_codebook(table, columns)
+        ]
+        return cls(key_points, table.source)
+
+    def __contains__(self, code: object) -> bool:
+        return normalise(str(code)) in self._positions
+
+    def candidates(self, code: str, answer: Entry, code_id: str = "") -> list[int]:
+        """Those that are left once the answer's topic and stance have been allowed for."""
+        points = self.key_points
+        found = self._positions.get(normalise(code), [])
+        found = [at for at in found if points[at].topic_key in (answer.topic_key, "")]
+        found = [at for at in found if points[at].stance * answer.stance >= 0] or found
+        return [at for at in found if code_id and points[at].id == code_id] or found
 
     def find(self, code: Entry) -> int:
         """From a code, with the topic and stance of its answer, to its key point."""
-        points = self.key_points
-        found = [
-            position
-            for position in self._positions.get(normalise(code.text), [])
-            if points[position].topic_key in (code.topic_key, "")
-        ]
-        found = [at for at in found if points[at].stance * code.stance >= 0] or found
-        found = [at for at in found if code.id and points[at].id == code.id] or found
-        if len(found) != 1:
+        if len(found := self.candidates(code.text, code, code.id)) != 1:
             raise KpaError(
                 f"{code.place} has the code {quoted(code.text)}, which is the id or text of "
                 f"{'several key points' if found else 'no key point'} of its topic in "
-                f"{self._source}. Correct it, or say with --separator what divides the codes."
+                f"{self.source}. Correct it, or say with --separator what divides the codes."
             )
         return found[0]
+
+
+def full_name(point: Entry) -> str:
+    """For a column's title, where the text alone would be ambiguous."""
+    return f"{point.text} [{point.id}]"
 
 
 def check_codes(key_points: list[Entry], is_listed: bool) -> None:
@@ -89,7 +104,7 @@ def check_codes(key_points: list[Entry], is_listed: bool) -> None:
     if known <= {*LABELS, "x"}:
         raise KpaError(
             f"{key_points[0].place} has a tick, {quoted(key_points[0].text)}, in place of a code. "
-            "Put each answer's codes into its row, in words, or give a row for each pair."
+            "Give each code a column under its own name, or put the codes into the row, in words."
         )
     if all(re.fullmatch(r"[^\W\d]{0,3}[\d\W_]+", entry.text) for entry in key_points):
         raise KpaError(

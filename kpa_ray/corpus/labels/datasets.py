@@ -1,4 +1,4 @@
-"""What `--data` names: a folder of splits, or one table of labelled pairs."""
+"""What `--data` names: a folder of splits, one table of labelled pairs, or a study."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -18,10 +18,14 @@ TABLES = ("arguments", "key_points", "labels")
 # The name of the one split of a table that has no column `split`.
 WHOLE = "all"
 _PAIRS = "pairs"
+# What a study's folder has in place of splits.
+DATABASE, DECISIONS, KEY_POINTS = "study.sqlite", "decisions.csv", "key_points.csv"
 
 
 def split_names(place: Path, columns: Columns | None = None) -> list[str]:
     """The splits that have any table there, the usual ones first."""
+    if is_study(place):
+        return [WHOLE]
     if place.is_file():
         names = set(_parts(place, columns or Columns()))
     else:
@@ -35,6 +39,9 @@ def split_names(place: Path, columns: Columns | None = None) -> list[str]:
 def read_split(place: Path | pd.DataFrame, name: str, columns: Columns | None = None) -> Split:
     """A table without a column `split` is whichever split is asked for."""
     columns = columns or Columns()
+    if isinstance(place, Path) and is_study(place):
+        coding = Coding(codebook=place / KEY_POINTS)
+        return replace(read_labelled_table(place / DECISIONS, coding, Columns()), name=name)
     if isinstance(place, Path) and not place.is_file():
         single = _find(place, f"{_PAIRS}_{name}") or _find(place, name)
         if single is None or _find(place, f"{TABLES[-1]}_{name}"):
@@ -47,6 +54,12 @@ def read_split(place: Path | pd.DataFrame, name: str, columns: Columns | None = 
         source = next(iter(parts.values())).source
         raise KpaError(f"{source} has no split {quoted(name)}. Splits there: {listed(parts)}.")
     return replace(read_labelled_table(table, Coding(), columns), name=name)
+
+
+def is_study(place: Path) -> bool:
+    if (place / DATABASE).is_file() and not (place / DECISIONS).is_file():
+        raise KpaError(f"{place} has no decisions. Bring some in with `kpa-ray recount --checked`.")
+    return (place / DECISIONS).is_file() and (place / KEY_POINTS).is_file()
 
 
 def _parts(source: Path | pd.DataFrame, columns: Columns) -> dict[str, Table]:

@@ -67,10 +67,13 @@ class Split:
                 self.name,
             )
 
+    @property
+    def matched_arguments(self) -> int:
+        return len({argument for (argument, _), label in self.labels.items() if label})
+
     def warn_if_too_small(self) -> None:
         """For a split that is to choose between models."""
-        matched = len({argument for (argument, _), label in self.labels.items() if label})
-        if matched < TRUSTED_MATCHED_ARGUMENTS:
+        if (matched := self.matched_arguments) < TRUSTED_MATCHED_ARGUMENTS:
             logger.warning(
                 "The %s split is too small to trust: it has %s with a match, and below %d chance "
                 "does much to decide which model looks best. Label more texts if you can.",

@@ -14,7 +14,7 @@ import pandas as pd
 from kpa_ray.corpus.columns import Columns
 from kpa_ray.corpus.entries import Entry
 from kpa_ray.corpus.labels.coded import Coding, read_labelled_table
-from kpa_ray.corpus.labels.datasets import WHOLE, read_split, split_names
+from kpa_ray.corpus.labels.datasets import WHOLE, is_study, read_split, split_names
 from kpa_ray.corpus.labels.split import Split
 from kpa_ray.corpus.text.normal_form import normalise
 from kpa_ray.errors import KpaError, counted
@@ -56,12 +56,18 @@ def split_table(
     split_options: SplitOptions,
     columns: Columns,
     overwrite: bool = False,
+    model: str | None = None,
 ) -> tuple[Unit, list[Split]]:
+    """`model` made the matches that the labels correct. It is noted for `train` and `tune`."""
     inputs = [path for path in (table, coding.codebook) if isinstance(path, Path)]
     with new_folder(
         out, overwrite=overwrite, is_earlier_work=_INVENTORY.is_untouched, inputs=inputs
     ) as draft:
-        whole = read_labelled_table(table, coding, columns)
+        whole = (
+            read_split(table, WHOLE)
+            if is_study(table)
+            else read_labelled_table(table, coding, columns)
+        )
         unit, parts = divide(whole, split_options)
         for name, arguments in parts.items():
             part = _checked_part(whole, name, arguments, table)
@@ -72,14 +78,18 @@ def split_table(
             else:
                 logger.warning("There are too few texts for a test split, so none is written.")
         splits = [read_split(draft, name) for name, arguments in parts.items() if arguments]
-        _INVENTORY.write(draft)
+        _INVENTORY.write(draft, **({"model": model} if model else {}))
     splits[1].warn_if_too_small()
     return unit, splits
 
 
+def noted_model(folder: Path) -> str | None:
+    return _INVENTORY.read(folder).get("model")
+
+
 def read_train_and_dev(place: Path, columns: Columns | None = None) -> tuple[Split, Split]:
     """One table that names no splits is divided as by `data split --test 0`."""
-    if not place.is_file() or split_names(place, columns) != [WHOLE]:
+    if not place.exists() or split_names(place, columns) != [WHOLE]:
         return read_split(place, "train", columns), read_split(place, "dev", columns)
     whole = read_split(place, WHOLE, columns)
     unit, parts = divide(whole, SplitOptions(test=0))

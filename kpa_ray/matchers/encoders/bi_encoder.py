@@ -60,10 +60,11 @@ class BiEncoder(Encoder):
                     cut[arguments, None] * Scores.ARGUMENT_CUT
                     | cut[key_points] * Scores.KEY_POINT_CUT
                 )
-                structure = None
+                structure = own = None
                 if not self.training:
                     structure = self._structure([clauses[row] for row in arguments], logits, *offer)
-                outputs.append(Logits(logits, cuts, structure))
+                    own = vectors[arguments].detach().half().cpu().numpy()
+                outputs.append(Logits(logits, cuts, structure, own))
         return outputs
 
     def _structure(

@@ -3,6 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -42,6 +43,7 @@ class Logits(NamedTuple):
     values: Tensor
     cut: np.ndarray
     structure: Structure | None = None
+    vectors: np.ndarray | None = None
 
 
 class Encoder(nn.Module, ABC):
@@ -161,8 +163,9 @@ class Encoder(nn.Module, ABC):
         results = []
         for group in groups:
             if group.arguments and group.key_points:
-                logits, cut, structure = next(outputs)
-                results.append(Scores.from_logits(logits.cpu().double().numpy(), cut, structure))
+                logits, cut, structure, vectors = next(outputs)
+                scores = Scores.from_logits(logits.cpu().double().numpy(), cut)
+                results.append(replace(scores, structure=structure, vectors=vectors))
             else:
                 results.append(Scores.from_rows([], group))
         return results

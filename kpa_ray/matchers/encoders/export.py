@@ -16,7 +16,7 @@ from kpa_ray.matchers.encoders import pretrained
 from kpa_ray.matchers.encoders.bi_encoder import LENGTH_FLOOR
 from kpa_ray.matchers.encoders.cross_encoder import REGRESSION_SLOPE
 from kpa_ray.matchers.encoders.encoder import Encoder
-from kpa_ray.matchers.folder import encoder_class
+from kpa_ray.matchers.folder import beneath_teaching, encoder_class
 from kpa_ray.matchers.manifest import CARD_NAME, EncoderManifest
 from kpa_ray.matchers.manifest_file import read_manifest
 from kpa_ray.matchers.model import locate
@@ -44,7 +44,7 @@ def export(model: StrPath, out: Path, member: str | None = None, overwrite: bool
 
 
 def _find_encoder(model: StrPath, member: str | None) -> tuple[Path, EncoderManifest]:
-    folder, manifest = locate(model)
+    folder, manifest = beneath_teaching(*locate(model))
     members = {n: (folder / n, read_manifest(folder / n)) for n in getattr(manifest, "members", ())}
     encoders = {
         name: (path, found)

@@ -63,4 +63,6 @@ class Ensemble:
 def _result(members: Evidence, evidence: Evidence, combiner: Combiner) -> Scores:
     logits = combine(evidence, combiner)
     cut = np.bitwise_or.reduce([scores.cut for scores in members.values()])
-    return Scores(expit(logits), logits, cut, {name: each.values for name, each in members.items()})
+    values = {name: each.values for name, each in members.items()}
+    vectors = next((each.vectors for each in members.values() if each.vectors is not None), None)
+    return Scores(expit(logits), logits, cut, values, vectors=vectors)

@@ -1,22 +1,66 @@
 """How a summary was made, in words for its readers."""
 
+import json
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+from kpa_ray import bundled
+from kpa_ray.corpus.labels.split import TRUSTED_MATCHED_ARGUMENTS
 from kpa_ray.corpus.pairing import EMPTY_TEXT, PLACEHOLDER
 from kpa_ray.corpus.text.contacts import mask
 from kpa_ray.errors import counted
+from kpa_ray.matchers.model import exhaustive_fingerprint
 from kpa_ray.study.compare import LEAST_GROUP, LEVEL
 from kpa_ray.study.model_record import ModelRecord
 from kpa_ray.study.results import StudyCounts
 from kpa_ray.study.store import Study, file_name
+
+_CHECKED = (
+    "A person coded a random sample in full. A corrected share is the model's estimate plus its "
+    "average error on that sample (prediction-powered inference). Its 95% interval covers the "
+    "model's errors and the chance of that draw, and takes the person's coding for the truth. No "
+    "answer was judged by a model that had learnt from it."
+)
+_COMMANDS = (
+    "kpa-ray check STUDY --draw 100 --out check.xlsx",
+    "kpa-ray recount STUDY --checked check.xlsx",
+)
+
+
+class Notice(NamedTuple):
+    heading: str
+    text: str
+    commands: Sequence[str]
+
+
+def draft_notice(study: Study, results: StudyCounts, is_stored: bool) -> Notice | None:
+    """For the top of a report in which some share has no random check behind it."""
+    shown = results.figures[results.figures["base"] > 0]
+    is_draft = shown["family_corrected_share"].isna() if "corrected_share" in shown else None
+    if is_draft is not None and not is_draft.any():
+        return None
+    heading, subject = "Unchecked draft", "these counts"
+    if is_draft is not None and not is_draft.all():
+        heading, subject = "Partly an unchecked draft", "the shares that are marked †"
+    text = (
+        f"No random check has measured how far {subject} are off. "
+        f"{_accuracy_elsewhere(study.options.model)} To correct them, have a person code 100 "
+        "answers that are drawn at random"
+    )
+    if is_stored:
+        return Notice(heading, f"{text}. STUDY is the folder of this report:", _COMMANDS)
+    return Notice(
+        heading, f"{text}, and pass those to `kpa-ray summarize`:", ["--checked FILE --random"]
+    )
 
 
 def describe(study: Study, results: StudyCounts) -> dict[str, str]:
     """By heading."""
     options, selected, waves = study.options, results.selected, study.survey.waves
     model, selection, discovered = options.model, options.selection, options.discovered
-    threshold = options.threshold or model.threshold
+    threshold, own_threshold = results.model.threshold, results.own_threshold
     answers, unmatched, cut = len(results.answers), len(results.unmatched), results.cut
     skipped = Counter(reason for _, reason in selected.skipped)
     given = len(results.key_points) - discovered
@@ -26,6 +70,7 @@ def describe(study: Study, results: StudyCounts) -> dict[str, str]:
         inputs = [f"Wave {number}: {each}" for number, each in enumerate(inputs, 1)]
         inputs.append("The bars cover all waves, and a person counts anew in each.")
     left_out = counted(selected.rows_filtered_out, "row")
+    is_checked = any(topic.check for topic in results.topics)
     method = {
         "Input": " ".join(inputs),
         "Filter": f"{', '.join(selection.where)} left out {left_out}.",
@@ -37,32 +82,53 @@ def describe(study: Study, results: StudyCounts) -> dict[str, str]:
         "Counting": f"Each sentence is matched on its own. Each {unit} counts once for a key "
         "point, and may count for several, so shares can add up to more than 100%. A share's base "
         "includes the answers that matched nothing.",
-        "Model": f"{Path(model.name).name} ({model.fingerprint}).",
+        "Weights": f"Shares are weighted by the column {selection.weight}, and counts are not. "
+        "Intervals and tests use the effective sample size, which is smaller.",
+        "Model": f"{Path(model.name).name} ({model.fingerprint})"
+        + (
+            f", taught on the decisions ({results.model.fingerprint})."
+            if results.is_taught
+            else "."
+        ),
+        "Decisions": f"A person has judged {counted(results.decided_answers, 'answer')}, wholly or "
+        "in part. Those decisions count, whatever the model's score.",
         "Threshold": f"{threshold:.2f}"
         + (
             ", the model's own."
-            if threshold == model.threshold
-            else f"; the model's own is {model.threshold:.2f}."
+            if threshold == own_threshold
+            else f"; the model's own is {own_threshold:.2f}."
         ),
-        "Sampling error": "Intervals are 95% Wilson intervals. They cover sampling error only, "
-        "and assume a random sample.",
-        "Matching error": matching_error(model),
+        "Sampling error": "Intervals of counted shares are 95% Wilson intervals. They cover "
+        "sampling error only, and assume a random sample.",
+        "Matching error": _CHECKED if is_checked else _accuracy_elsewhere(model),
         "Groups": "Each group is tested against all the others together (Fisher's exact test), at "
         f"{LEVEL:.0%} after Holm's correction for all comparisons in this report. Groups of fewer "
-        f"than {LEAST_GROUP} are too small to judge, and are not tested.",
+        f"than {LEAST_GROUP} are too small to judge, and are not tested. The tests are of the "
+        "counted shares, so they leave the model's errors out.",
         "Privacy": "E-mail addresses and phone numbers are masked. Names and addresses are not.",
     }
     unused = {"Filter": not selection.where, "Groups": not selected.by}
+    unused |= {"Weights": not selection.weight, "Decisions": not results.decided_answers}
     return {heading: mask(text) for heading, text in method.items() if not unused.get(heading)}
 
 
-def matching_error(model: ModelRecord) -> str:
-    names = "share_error", "precision", "recall"
-    if not all(name in model.metrics for name in names):
-        return "Not measured for this model. Read the quotes before you rely on the counts."
-    error, precision, recall = (model.metrics[name]["strict"] for name in names)
+def _accuracy_elsewhere(model: ModelRecord) -> str:
+    known = json.loads(bundled.SURVEY_FIGURES.read_bytes())
+    if figures := known.get(model.fingerprint.removesuffix(exhaustive_fingerprint(""))):
+        where, shares = f"On {figures['surveys']} other, real surveys", "largest shares"
+    elif model.metrics.get("matched_arguments", 0) >= TRUSTED_MATCHED_ARGUMENTS:
+        figures = {name: model.metrics[name]["strict"] for name in ("precision", "recall")}
+        figures["share_error"] = 100 * model.metrics["share_error"]["strict"]
+        where, shares = "On its own validation data, and not on these answers", "shares"
+    else:
+        spread = sorted(each["share_error"] for each in known.values())
+        return (
+            "This model has not been measured on enough answers to say. On other, real surveys, "
+            f"the bundled models' largest shares are off by {spread[0]:.0f} to {spread[-1]:.0f} "
+            "points."
+        )
     return (
-        f"On its own validation data and at its own threshold, the model's shares were off by "
-        f"{100 * error:.0f} points on average: {precision:.0%} of its matches were right, and it "
-        f"found {recall:.0%} of the true ones. On these answers it may do worse."
+        f"{where}, {figures['precision']:.0%} of the untaught model's matches were right, it found "
+        f"{figures['recall']:.0%} of the true ones, and its {shares} were off by "
+        f"{figures['share_error']:.0f} points on average."
     )

@@ -1,15 +1,16 @@
-"""The four files that people read of a study."""
+"""The files that people read of a study."""
 
 from pathlib import Path
 
 import pandas as pd
 
+from kpa_ray.corpus.labels.datasets import DECISIONS, KEY_POINTS
 from kpa_ray.errors import listed
 from kpa_ray.io import export
-from kpa_ray.report.summary.method import describe
+from kpa_ray.report.summary.method import describe, draft_notice
 from kpa_ray.report.summary.page import write_report
 from kpa_ray.report.summary.tables import Summary
-from kpa_ray.study.folder import KEY_POINTS, MATCHES, REPORT, WORKBOOK
+from kpa_ray.study.folder import MATCHES, REPORT, WORKBOOK
 from kpa_ray.study.results import StudyCounts
 from kpa_ray.study.store import Study, file_name
 
@@ -23,14 +24,21 @@ def write_outputs(
 ) -> None:
     method, warnings = describe(study, results), study.options.warnings
     source = listed(file_name(wave.source) for wave in study.survey.waves)
-    write_report(folder / REPORT, results, source, method, warnings, quotes)
+    notice = draft_notice(study, results, quotes)
+    write_report(folder / REPORT, results, source, method, notice, warnings, quotes)
     export.write_table(summary.key_points, folder / KEY_POINTS)
     export.write_table(summary.matches, folder / MATCHES)
+    if quotes and study.decisions:
+        export.write_table(summary.decisions, folder / DECISIONS)
     notes = [*(("Warning", warning) for warning in warnings), *method.items()]
+    if notice:
+        notes.insert(0, (notice.heading, "\n".join([notice.text, *notice.commands])))
     sheets = {
         "Key points": summary.key_points,
         "Matches": summary.matches,
         **({"Groups": summary.groups} if len(summary.groups) else {}),
+        **({"Random check": summary.checks} if len(summary.checks) else {}),
+        **({"Decisions": summary.decisions} if len(summary.decisions) else {}),
         "Unmatched": summary.unmatched,
         "Not counted": summary.skipped,
         "Method": pd.DataFrame(notes, columns=["about", "note"]),

@@ -37,8 +37,8 @@ for (const button of document.querySelectorAll("section button")) {
   button.hidden = false;
   button.onclick = () => {
     const items = bar ? hits[bar.dataset.keyPoint] : unmatched.map((at) => [at, null, 0, 0]);
-    showPaged(button.previousElementSibling, items, ([at, score, start, end]) =>
-      quote(answers[at], start, end, score === null ? "" : `score ${score.toFixed(2)}`),
+    showPaged(button.previousElementSibling, items, ([at, score, start, end, isDecided]) =>
+      quote(answers[at], start, end, isDecided ? "decided by a person" : score === null ? "" : `score ${score.toFixed(2)}`),
     );
     button.remove();
   };

@@ -5,8 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from kpa_ray.corpus.codebook import AGREEMENT, CORRECTED, WEIGHTED
+from kpa_ray.corpus.labels.reviewed import BY_MODEL, PERSON
+from kpa_ray.corpus.labels.ticks import NO_KEY_POINT, UNDECIDED, column_titles
 from kpa_ray.corpus.selection import Answer
 from kpa_ray.matchers.model import Model
 from kpa_ray.study.count import sentences_of
@@ -34,14 +38,18 @@ class Summary:
     groups: pd.DataFrame = field(repr=False)
     unmatched: pd.DataFrame = field(repr=False)
     skipped: pd.DataFrame = field(repr=False)
+    # A row for each answer that a person has judged, and one for each topic with a random check.
+    decisions: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
+    checks: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
+    is_taught: bool = False
 
 
-def summary_of(results: StudyCounts, model: Model, folder: Path | None, quotes: bool) -> Summary:
+def summary_of(results: StudyCounts, folder: Path | None, quotes: bool) -> Summary:
     selected, unmatched = results.selected, [results.answers[at] for at in results.unmatched]
     texts = [] if quotes else ["sentence", "argument"]
     skipped = [answer for answer, _ in selected.skipped]
     return Summary(
-        model,
+        results.model,
         folder,
         selected.rows,
         selected.rows_filtered_out,
@@ -52,6 +60,9 @@ def summary_of(results: StudyCounts, model: Model, folder: Path | None, quotes: 
         _without_unused(results.groups),
         _answer_table(unmatched, argument=[a.text for a in unmatched]).drop(columns=texts[1:]),
         _answer_table(skipped, reason=[reason for _, reason in selected.skipped]),
+        _decision_table(results).drop(columns=texts[1:], errors="ignore"),
+        _check_table(results),
+        results.is_taught,
     )
 
 
@@ -76,6 +87,9 @@ def _key_point_table(results: StudyCounts) -> pd.DataFrame:
     families = ["family_count", "family_share"] if figures["is_parent"].any() else []
     names = ["key_point_id", "key_point", "count", "share", "topic", "stance", "description"]
     names += ["parent_id", *families, "base", "share_low", "share_high", "source_id", "base_name"]
+    names += [*WEIGHTED, *CORRECTED, *AGREEMENT]
+    names += [f"family_{name}" for name in (*WEIGHTED[:-1], *CORRECTED) if families]
+    names = [name for name in names if name in own or name in figures]
     table = _without_unused(own.astype({"stance": "Int64"}).join(figures)[names])
     return table.join(pd.DataFrame([dict(k.notes) for k in points], dtype=object).fillna(""))
 
@@ -94,7 +108,42 @@ def _match_table(results: StudyCounts) -> pd.DataFrame:
         key_point=[point.text for point in points],
         argument=[answer.text for answer in answers],
     )
-    return _without_unused(table.assign(key_point_description=[k.description for k in points]))
+    by_model = f"{BY_MODEL}{Path(results.model.name).name}"
+    table = table.assign(
+        key_point_description=[point.description for point in points],
+        decided_by=np.where(found["decision"].isna(), by_model, PERSON),
+    )
+    return _without_unused(table)
+
+
+def _decision_table(results: StudyCounts) -> pd.DataFrame:
+    """As a coding sheet, which `--checked` and `--data` read. Other topics' columns are blank."""
+    tables, titles = [], column_titles(results.key_points)
+    for topic in results.topics:
+        if len(rows := np.flatnonzero(np.isfinite(topic.labels).any(axis=1))):
+            answers, labels = (
+                [results.answers[topic.answers[at]] for at in rows],
+                topic.labels[rows],
+            )
+            cells = np.where(
+                np.isnan(labels), UNDECIDED, np.nan_to_num(labels).astype(int).astype(object)
+            )
+            own = {"argument": [answer.text for answer in answers]}
+            own[NO_KEY_POINT] = np.where((labels == 0).all(axis=1), "x", "").tolist()
+            ticks = pd.DataFrame(cells, columns=[titles[at] for at in topic.key_points])
+            tables.append(_answer_table(answers, **own).join(ticks))
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+
+def _check_table(results: StudyCounts) -> pd.DataFrame:
+    rows = [
+        {"topic": topic.name, "checked": check.checked, "base": topic.base}
+        | {name: getattr(check.agreement, name, np.nan) for name in ("precision", "recall", "f1")}
+        | {"more_to_halve": check.more_to_halve}
+        for topic in results.topics
+        if (check := topic.check)
+    ]
+    return pd.DataFrame(rows)
 
 
 def _answer_table(answers: Sequence[Answer], **columns: Any) -> pd.DataFrame:

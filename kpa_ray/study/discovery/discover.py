@@ -19,6 +19,7 @@ from kpa_ray.corpus.text.sentences import is_placeholder, sentence_spans
 from kpa_ray.errors import counted
 from kpa_ray.matchers.protocol import Matcher
 from kpa_ray.matchers.scoring import OnProgress
+from kpa_ray.matchers.taught import Taught
 from kpa_ray.study.discovery.candidates import merit
 from kpa_ray.study.discovery.coverage import Candidates, choose
 from kpa_ray.study.questions import Question
@@ -45,6 +46,8 @@ class _Sentence:
 
 
 def _ranker(matcher: Matcher, model: str) -> Ranker:
+    while isinstance(matcher, Taught):
+        matcher = matcher.untaught
     members = getattr(matcher, "members", {"": matcher}).values()
     if encoder := next((m for m in members if getattr(m, "kind", "") == "bi-encoder"), None):
         return lambda group: encoder.score([group])[0].evidence

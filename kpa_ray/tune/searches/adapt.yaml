@@ -1,7 +1,7 @@
 # kpa-ray tune --config adapt --data DIR
 # The default for your own labels without GPUs. A few hundred labelled texts go further on top of
-# a model that has already learnt the task.
-about: the small bundled model, trained further on your data.
+# a model that has already learnt the task: --model, or the one that the labels correct, or this.
+about: a trained model, trained further on your data.
 recipe:
   start_from: fast          # its weights, and its recipe for all that is not set here
   epochs: 2

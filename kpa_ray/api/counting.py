@@ -1,0 +1,61 @@
+"""What `summarize` and `recount` share: from a study to its counts and its outputs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from kpa_ray.corpus.selection import SelectedAnswers
+from kpa_ray.errors import KpaError
+from kpa_ray.report.summary.outputs import write_outputs
+from kpa_ray.report.summary.tables import Summary, summary_of
+from kpa_ray.study.folder import saving
+from kpa_ray.study.questions import Question
+from kpa_ray.study.results import count_study, score
+from kpa_ray.study.scores import ScoreStore
+from kpa_ray.study.store import Study, proposal
+
+# Called with the stage, "Discovering" or "Matching", the work done in it, and its total.
+OnProgress = Callable[[str, int, int], None]
+Names = str | Sequence[str]
+
+
+def count_and_write(
+    study: Study,
+    selected: SelectedAnswers,
+    questions: Sequence[Question],
+    scores: ScoreStore,
+    on_progress: OnProgress | None,
+    *,
+    out: Path | None,
+    folder: Path | None,
+    replaced: dict[str, str],
+    quotes: bool = True,
+) -> Summary:
+    """`folder` is `out`, or the draft that will take its place. `replaced` is as in `saving`."""
+    scored = score(study, questions, scores.model, stage(on_progress, "Matching"))
+    scores.close()
+    counts = count_study(study, selected, questions, scored)
+    summary = summary_of(counts, out, quotes)
+    if folder:
+        shown = counts.matches.loc[counts.matches["decision"].isna(), ["argument", "key_point"]]
+        proposed = (proposal(counts.answers[a], counts.key_points[k]) for a, k in shown.to_numpy())
+        study = replace(study, proposed=study.proposed.union(proposed))
+        with saving(folder, study if quotes else None, replaced) as draft:
+            write_outputs(draft, study, counts, summary, quotes)
+    return summary
+
+
+def stage(on_progress: OnProgress | None, name: str) -> Callable[[int, int], None]:
+    return partial(on_progress or (lambda stage, done, total: None), name)
+
+
+def as_list(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def check_random(checked: object, random: bool) -> None:
+    if random and checked is None:
+        raise KpaError(
+            "--random says that the answers of --checked are a random sample. Give both."
+        )

@@ -1,0 +1,1 @@
+"""Teaching: fitting a small layer to a few coded answers, in seconds and without torch."""

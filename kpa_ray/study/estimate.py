@@ -1,0 +1,134 @@
+"""Corrected shares: what a person would have found by coding every answer.
+
+The model gives each answer a chance of making the point. The random check shows by how much
+those chances are off on average, and how much that varies. This is prediction-powered inference
+(Angelopoulos et al. 2023); docs/checking.md has the formulas and the measured coverage.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from kpa_ray.corpus.codebook import CORRECTED, KeyPoint, lineages
+from kpa_ray.corpus.selection import Answer
+from kpa_ray.study.draws import LEAST_CODED, Sample
+from kpa_ray.study.intervals import Z, kish_size, wilson
+
+# Errors that are assumed beyond those seen, or a key point without any would seem certain.
+_UNSEEN_ERRORS = 0.45
+# So many of the answers may lie outside what the check was drawn from.
+_MOST_UNCOVERED = 0.02
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A row for each answer or person. The columns are the key points, and then their families."""
+
+    labels: np.ndarray
+    # From a model that was not taught this row.
+    chances: np.ndarray
+    weights: np.ndarray
+    is_checked: np.ndarray
+    strata: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        answers: Sequence[Answer],
+        key_points: Sequence[KeyPoint],
+        labels: np.ndarray,
+        chances: np.ndarray,
+        sample: Sample,
+    ) -> "Evidence":
+        """A person or a family makes a point if any of its parts does."""
+        units = pd.factorize(pd.Series([answer.unit for answer in answers]))[0]
+        firsts = np.unique(units, return_index=True)[1]
+        by_unit = sparse.csr_array((np.ones(len(units)), (units, np.arange(len(units)))))
+        families = np.zeros((len(key_points), len(key_points)))
+        for at, line in enumerate(lineages(key_points)):
+            families[at, line] = 1
+
+        def total(values: np.ndarray) -> np.ndarray:
+            return by_unit @ np.hstack([values, values @ families])
+
+        return cls(
+            np.where(total(labels == 1) > 0, 1, np.where(total(np.isnan(labels)) > 0, np.nan, 0)),
+            -np.expm1(total(np.log1p(-chances.clip(max=1 - 1e-9)))),
+            np.array([answers[at].weight for at in firsts], dtype=float),
+            by_unit @ ~sample.is_checked == 0,
+            sample.strata[firsts],
+        )
+
+    def trust(self) -> float:
+        """How far the chances follow the labels, from 0 to 1. At 0, only the sample counts."""
+        labels, chances = self.labels[self.is_checked], self.chances[self.is_checked]
+        usable = np.isfinite(labels).mean(axis=0) >= LEAST_CODED
+        centred = chances[:, usable] - chances[:, usable].mean(axis=0)
+        slope = np.nansum(centred * labels[:, usable]) / max(np.square(centred).sum(), 1e-9)
+        return float(np.clip(slope, 0, 1))
+
+
+def corrected_shares(evidence: Evidence, trust: float) -> pd.DataFrame:
+    """A row for each key point. One that the check does not cover has NaN."""
+    labels, weights = evidence.labels, evidence.weights
+    is_known, whole = np.isfinite(labels), weights.sum()
+    total, variance, uncovered = np.zeros((3, labels.shape[1]))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        for stratum in np.unique(evidence.strata):
+            rows = evidence.strata == stratum
+            if np.count_nonzero(evidence.is_checked[rows] * weights[rows]) > 1:
+                parts = labels[rows], evidence.chances[rows], weights[rows]
+                found = _stratum(*parts, evidence.is_checked[rows], trust)
+                total, variance = total + found[0], variance + found[1]
+            else:
+                total += weights[rows] @ np.where(is_known, labels, evidence.chances)[rows]
+                uncovered += weights[rows] @ ~is_known[rows]
+        # Whatever the estimate says, a person's decisions hold.
+        least, most = weights @ (labels == 1) / whole, weights @ (labels != 0) / whole
+        share = np.where(uncovered <= _MOST_UNCOVERED * whole, total / whole, np.nan)
+        reach = Z * np.sqrt(variance) / whole
+        share = np.where(least == most, least, share).clip(least, most)
+        low, high = np.fmax(share - reach, least), np.fmin(share + reach, most)
+        low, high = np.where(np.isnan(share), np.nan, [low, high])
+    below, above = wilson(share, kish_size(whole, weights @ weights))
+    wider = (
+        share - np.hypot(share - low, share - below),
+        share + np.hypot(high - share, above - share),
+    )
+    figures = np.clip([share, low, high, *wider], 0, 1)
+    own, family = (part.T for part in np.split(figures, 2, axis=1))
+    names = [*CORRECTED, *(f"family_{name}" for name in CORRECTED)]
+    return pd.DataFrame(np.hstack([own, family]), columns=names)
+
+
+def _stratum(
+    labels: np.ndarray,
+    chances: np.ndarray,
+    weights: np.ndarray,
+    is_checked: np.ndarray,
+    trust: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each key point's weighted total, and its variance."""
+    is_sample = is_checked[:, None] & np.isfinite(labels)
+    own, rest = weights[:, None] * is_sample, weights[:, None] * ~is_sample
+    errors = np.nan_to_num(labels) - trust * chances
+    mean = (own * errors).sum(axis=0) / own.sum(axis=0)
+    total = (own * np.nan_to_num(labels) + rest * (trust * chances + mean)).sum(axis=0)
+
+    size, squares = is_sample.sum(axis=0), np.square(own).sum(axis=0)
+    seen = np.square(own * (errors - mean)).sum(axis=0) * size / (size - 1)
+    unseen = _UNSEEN_ERRORS * np.square(weights).mean()
+    # The error of the mean, which is applied to all the rest, and the rest's own scatter.
+    scale = (rest.sum(axis=0) / own.sum(axis=0)) ** 2 + np.square(rest).sum(axis=0) / squares
+    variance = (seen + unseen) * scale
+    is_covered = size >= LEAST_CODED * is_checked.sum()
+    return np.where(is_covered, total, np.nan), variance
+
+
+def more_to_halve(checked: int, size: int) -> int:
+    """How many more have to be checked for intervals half as wide."""
+    return math.ceil(1 / ((1 / checked - 1 / size) / 4 + 1 / size) - 1e-9) - checked
