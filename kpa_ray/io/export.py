@@ -31,10 +31,14 @@ def table_bytes(frame: pd.DataFrame, suffix: str) -> bytes:
 def _write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
     escaped = frame.copy()
     for name in frame.select_dtypes(exclude=["number", "bool"]).columns:
-        escaped[name] = frame[name].map(escape_formula)
+        escaped[name] = frame[name].map(_escaped)
     escaped = escaped.rename(columns=escape_formula)
     # Without the byte order mark, Excel garbles accents.
     escaped.to_csv(path, sep=separator, index=False, encoding="utf-8-sig", lineterminator="\r\n")
+
+
+def _escaped(cell: object) -> object:
+    return escape_formula(cell) if isinstance(cell, str) else cell
 
 
 def _write_json_lines(frame: pd.DataFrame, path: Path) -> None:

@@ -7,11 +7,14 @@ import pytest
 
 import kpa_ray
 from kpa_ray.corpus.pairing import Group
+from kpa_ray.learning.teaching.lessons import lessons_of
+from kpa_ray.learning.teaching.teacher import fit_layer
 from kpa_ray.matchers.ensemble.ensemble import Ensemble
 from kpa_ray.matchers.manifest import Combiner, OverlapSteps
 from kpa_ray.matchers.manifest_file import write_manifest
 from kpa_ray.matchers.overlap import OverlapMatcher
 from kpa_ray.matchers.random import RandomMatcher
+from kpa_ray.matchers.taught import Taught
 
 
 def joined(**members):
@@ -21,11 +24,24 @@ def joined(**members):
 
 @pytest.fixture(
     scope="module",
-    params=["random", "overlap", "bi-encoder", "cross-encoder", "ensemble", "gated", "fast"],
+    params=[
+        "random",
+        "overlap",
+        "bi-encoder",
+        "cross-encoder",
+        "ensemble",
+        "gated",
+        "taught",
+        "fast",
+    ],
 )
 def matcher(request, make_encoder, tiny_roberta):
     if request.param.endswith("encoder"):
         return make_encoder(request.param, tiny_roberta)
+    if request.param == "taught":
+        untaught = joined(bi=make_encoder("bi-encoder", tiny_roberta), overlap=OverlapMatcher())
+        lessons = lessons_of(request.getfixturevalue("sample_train"))[:1]
+        return Taught(untaught, fit_layer(untaught, 0.5, lessons).layer)
     if request.param == "gated":
         return request.getfixturevalue("gated")
     if request.param == "ensemble":
