@@ -14,7 +14,7 @@ from kpa_ray.evaluation.results import CodingFigures
 from kpa_ray.learning.marks import has_learnt
 from kpa_ray.learning.teaching.taught_model import LEAST_ANSWERS, LEAST_MATCHES
 from kpa_ray.study.draws import LEAST_CODED, Sample
-from kpa_ray.study.estimate import Evidence, corrected_shares, more_to_halve
+from kpa_ray.study.estimate import LEAST_DECIDED, Evidence, corrected_shares, more_to_halve
 from kpa_ray.study.questions import Question
 
 logger = logging.getLogger(__name__)
@@ -134,7 +134,7 @@ def _groups(
 
 
 def _warn_of_gaps(question: Question, figures: pd.DataFrame, labels: np.ndarray) -> None:
-    is_open = np.isfinite(labels).mean(axis=0) < LEAST_CODED
+    is_open = np.isfinite(labels).mean(axis=0) < LEAST_DECIDED
     lacking: Sequence[str] = [
         quoted(question.key_points[at].text) for at in np.flatnonzero(is_open)
     ]

@@ -15,11 +15,14 @@ from scipy import sparse
 
 from kpa_ray.corpus.codebook import CORRECTED, KeyPoint, lineages
 from kpa_ray.corpus.selection import Answer
-from kpa_ray.study.draws import LEAST_CODED, Sample
+from kpa_ray.study.draws import Sample
 from kpa_ray.study.intervals import Z, kish_size, wilson
 
 # Errors that are assumed beyond those seen, or a key point without any would seem certain.
-_UNSEEN_ERRORS = 0.45
+# After a first error is seen, twice as many are. This was set by simulation on real surveys.
+_UNSEEN_ERRORS = 0.4
+# A key point has to be decided for so much of the sample. The rest is taken to be like that.
+LEAST_DECIDED = 0.5
 # So many of the answers may lie outside what the check was drawn from.
 _MOST_UNCOVERED = 0.02
 
@@ -66,7 +69,7 @@ class Evidence:
     def trust(self) -> float:
         """How far the chances follow the labels, from 0 to 1. At 0, only the sample counts."""
         labels, chances = self.labels[self.is_checked], self.chances[self.is_checked]
-        usable = np.isfinite(labels).mean(axis=0) >= LEAST_CODED
+        usable = np.isfinite(labels).mean(axis=0) >= LEAST_DECIDED
         centred = chances[:, usable] - chances[:, usable].mean(axis=0)
         slope = np.nansum(centred * labels[:, usable]) / max(np.square(centred).sum(), 1e-9)
         return float(np.clip(slope, 0, 1))
@@ -121,11 +124,12 @@ def _stratum(
 
     size, squares = is_sample.sum(axis=0), np.square(own).sum(axis=0)
     seen = np.square(own * (errors - mean)).sum(axis=0) * size / (size - 1)
-    unseen = _UNSEEN_ERRORS * np.square(weights).mean()
+    one = np.square(weights).mean()
+    unseen = _UNSEEN_ERRORS * (one + np.minimum(seen, one))
     # The error of the mean, which is applied to all the rest, and the rest's own scatter.
     scale = (rest.sum(axis=0) / own.sum(axis=0)) ** 2 + np.square(rest).sum(axis=0) / squares
     variance = (seen + unseen) * scale
-    is_covered = size >= LEAST_CODED * is_checked.sum()
+    is_covered = size >= LEAST_DECIDED * is_checked.sum()
     return np.where(is_covered, total, np.nan), variance
 
 

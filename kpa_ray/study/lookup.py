@@ -34,7 +34,7 @@ class Lookup:
         }
         self._by_id = self._index(lambda answer: answer.id)
         self._seen: Counter[str] = Counter()
-        self._key_point = cache(self._find_key_point)
+        self._key_point, self._with_id = cache(self._find_key_point), cache(self._find_by_id)
         named = {row.answer for row in rows if row.answer.id and row.answer.text}
         # A file from elsewhere may have ids of its own.
         self._trusts_ids = 2 * sum(bool(self._with_id(name)) for name in named) >= len(named)
@@ -78,7 +78,7 @@ class Lookup:
                 index[name_of(answer)].append(answer)
         return index
 
-    def _with_id(self, named: Named) -> list[Answer]:
+    def _find_by_id(self, named: Named) -> list[Answer]:
         answers = self._by_id.get(named.id, [])
         if not named.text:
             return answers

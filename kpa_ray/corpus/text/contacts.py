@@ -17,6 +17,8 @@ _CONTACT = re.compile(
     """,
     re.VERBOSE,
 )
+# No contact is without one of these, and they are far quicker to look for.
+_SIGN = re.compile(r"[@\uff20\d]|at[)\]]")
 _DATE = re.compile(r"\d\d[./-]\d\d[./-]\d{4}(?: \d\d?)?")
 LABEL = re.compile(r"\[(?:e-mail|phone)\]")
 
@@ -27,7 +29,7 @@ class Masked:
     def __init__(self, original: str) -> None:
         self._changes = [
             (*found.span(), "[e-mail]" if found["mail"] else "[phone]")
-            for found in _CONTACT.finditer(original)
+            for found in (_CONTACT.finditer(original) if _SIGN.search(original) else ())
             if not _DATE.fullmatch(found[0])
         ]
         pieces: list[str] = []

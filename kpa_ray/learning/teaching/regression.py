@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 _SOFTNESS = 0.3
-_ITERATIONS = 30
+_ITERATIONS = 20
 _LEAST_BREADTH, _HALF_BREADTH_ANSWERS = 0.05, 20
 # How far a weight is expected to stray from 0, before any label is seen.
 _TEXT_SPREAD, _BIAS_SPREAD, _SIGNAL_SPREAD = 4.5, 1.8, 1.5

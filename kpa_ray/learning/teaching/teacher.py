@@ -10,6 +10,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
 from kpa_ray.learning.teaching.lessons import Course, Lesson, courses, score_lessons
 from kpa_ray.learning.teaching.regression import Fitted, best_of, fit
@@ -51,7 +52,9 @@ def fit_layer(
     held_out, layers = list(map(np.copy, untaught)), []
     positions = {id(each): at for at, each in scored.items()}
     for course in courses(list(scored.values())):
-        fitted, logits = _cross_validate(course)
+        # NumPy and SciPy each have a pool of threads, and on such small arrays those only clash.
+        with threadpool_limits(1):
+            fitted, logits = _cross_validate(course)
         layers.append(course.layer(fitted))
         ends = np.cumsum([len(each.rows) for each in course.lessons])
         for each, rows in zip(course.lessons, np.split(logits, ends[:-1]), strict=True):
