@@ -2,6 +2,7 @@
 
 import argparse
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -80,6 +81,7 @@ def recounts(data: Path, model: str, times: int) -> str:
         first = command("summarize", wave, "--key-points", edited, "--model", model, "--out", study)
         megabytes = sum(path.stat().st_size for path in study.rglob("*")) / 2**20
         threshold = median(command("recount", study, "--threshold", t) for t in (0.3, 0.5, 0.4))
+        taught = median(_taught(study, book, Path(name, str(n))) for n in range(3))
         book.loc[0, "key_point"] = "Traffic congestion must be reduced."
         book.to_csv(edited, index=False)
         reworded = command("recount", study, "--key-points", edited)
@@ -88,8 +90,19 @@ def recounts(data: Path, model: str, times: int) -> str:
     return (
         f"{size:,} Austin answers with {model}: summarize {first:.0f} s, {megabytes:.0f} MB; "
         f"threshold {threshold:.1f} s; one key point reworded {reworded:.0f} s; "
-        f"100 answers added {added:.0f} s"
+        f"100 answers added {added:.0f} s; taught on 200, imports aside, {taught:.1f} s"
     )
+
+
+def _taught(study: Path, book: pd.DataFrame, copy: Path) -> float:
+    """The model's own surer matches stand in for a person's."""
+    matches = pd.read_csv(study / "matches.csv").query("score > 0.5")
+    ticks = pd.crosstab(matches["arg_id"], matches["key_point_id"])
+    ticks = ticks.reindex(index=range(1, 201), columns=book["key_point_id"], fill_value=0)
+    shutil.copytree(study, copy)
+    recount, start = kpa_ray.recount, time.perf_counter()
+    recount(copy, checked=ticks.reset_index(), random=True)
+    return time.perf_counter() - start
 
 
 def _summarize(answers: Path, model: str, out: Path) -> float:

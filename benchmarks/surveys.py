@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pooch
 
 import kpa_ray
 from kpa_ray import bundled
@@ -181,7 +182,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", default=SUITE)
     parser.add_argument("--only", choices=_PARTS, nargs="*", default=_PARTS)
     parser.add_argument("--draws", type=int, default=10)
-    parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/kpa-ray/surveys")
+    parser.add_argument("--cache", type=Path, default=pooch.os_cache("kpa-ray") / "surveys")
     parser.add_argument("--record", action="store_true", help="for a bundled model's reports")
     options = parser.parse_args()
     logging.getLogger("kpa_ray").setLevel(logging.ERROR)

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from kpa_ray.io.export import SUFFIXES
 from kpa_ray.io.files import StrPath, check_output_file, user_path
 from kpa_ray.report.coding_sheet import write_coding_sheet
 from kpa_ray.study.decisions import in_force, label_matrix
-from kpa_ray.study.draws import Draw, draw_at_random
+from kpa_ray.study.draws import Draw, draw_at_random, sample_of
 from kpa_ray.study.folder import OUTPUTS, SCORES, open_study
 from kpa_ray.study.informative import informative_answers
 from kpa_ray.study.questions import Question, questions_of
@@ -53,11 +54,12 @@ def check(
     _check_options(folder, draw, out, overwrite)
     with open_study(folder) as stored:
         questions = [each for each in questions_of(stored)[1] if each.answers and each.key_points]
-        coded = {decision.answer for decision in stored.decisions if decision.is_whole}
+        coded = _coded_in_full(stored, questions)
+        drawn = {key for each in stored.draws if each.kind == "random" for key in each.answers}
         if informative:
-            chosen = _informative(stored, folder, questions, draw, coded, on_progress)
+            chosen = _informative(stored, folder, questions, draw, coded | drawn, on_progress)
         else:
-            chosen = [draw_at_random(q.answers, draw, stored.draws, coded, seed) for q in questions]
+            chosen = [_at_random(stored, each, draw, drawn, coded, seed) for each in questions]
         sheets = [
             replace(question, answers=uncoded)
             for question, answers in zip(questions, chosen, strict=True)
@@ -70,7 +72,8 @@ def check(
             logger.warning("%s has only %s left to code.", quoted(sheet.name or "The study"), left)
         keys = list(dict.fromkeys(answer.key for answers in chosen for answer in answers))
         frame = list(dict.fromkeys(answer.key for each in questions for answer in each.answers))
-        new = Draw("informative", keys, []) if informative else Draw("random", keys, frame)
+        new = Draw("random", keys, frame, [k for k in keys if k in coded], len(stored.decisions))
+        new = replace(new, kind="informative", frame=[]) if informative else new
         # A draw without its file does no harm, but a file without its draw would waste the coding.
         write_study(folder / DATABASE, replace(stored, draws=[*stored.draws, new]))
         write_coding_sheet(out, sheets)
@@ -92,19 +95,38 @@ def _check_options(folder: Path, draw: int, out: Path, overwrite: bool) -> None:
         )
 
 
+def _coded_in_full(study: Study, questions: list[Question]) -> set[str]:
+    decided = in_force(study.decisions)
+    is_open = (
+        (answer.key, np.isnan(labels).any())
+        for each in questions
+        for answer, labels in zip(
+            each.answers, label_matrix(decided, each.answers, each.key_points), strict=True
+        )
+    )
+    return {*decided} - {key for key, has_gaps in is_open if has_gaps}
+
+
+def _at_random(
+    study: Study, question: Question, size: int, drawn: set[str], coded: set[str], seed: int
+) -> list[Answer]:
+    is_checked = sample_of(question.answers, study.draws, study.decisions).is_checked
+    sample = {answer.key for answer in compress(question.answers, is_checked)}
+    return draw_at_random(question.answers, size, sample, drawn, coded, seed)
+
+
 def _informative(
     study: Study,
     folder: Path,
     questions: list[Question],
     size: int,
-    coded: set[str],
+    taken: set[str],
     on_progress: OnProgress | None,
 ) -> list[list[Answer]]:
     """Not those of a random draw, whose coded part has to stay random."""
     scores = ScoreStore(study.options.model.model(), folder / SCORES)
     scored = score(study, questions, scores.model, stage(on_progress, "Matching"))
     scores.close()
-    taken = coded.union(*(draw.answers for draw in study.draws if draw.kind == "random"))
     decided, chosen = in_force(study.decisions), []
     for question, chances in zip(questions, scored.held_out, strict=True):
         labels = label_matrix(decided, question.answers, question.key_points)

@@ -68,7 +68,7 @@ def _fill_answers(workbook: Any, sheet: Any, table: pd.DataFrame, points: list[K
     for at, name in enumerate(table.columns):
         widths = {"argument": _TEXT_WIDTH, "topic": 20}
         sheet.set_column(
-            at, at, widths.get(name, 9) if at < first else 3 + 2.2 * min(len(name) // 28, 4)
+            at, at, widths.get(name, 9) if at < first else 3 + 2.2 * min(len(name) // 21, 5)
         )
         sheet.write_string(0, at, storable(name), plain if at < first else upright)
     sheet.write_comment(0, first - 1, "\n".join(_HELP), {"x_scale": 3, "y_scale": 2})

@@ -1,7 +1,7 @@
 """What a topic's random check shows: corrected shares, and how well the model agrees with it."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +14,7 @@ from kpa_ray.evaluation.results import CodingFigures
 from kpa_ray.learning.marks import has_learnt
 from kpa_ray.learning.teaching.taught_model import LEAST_ANSWERS, LEAST_MATCHES
 from kpa_ray.study.draws import LEAST_CODED, Sample
-from kpa_ray.study.estimate import LEAST_DECIDED, Evidence, corrected_shares, more_to_halve
+from kpa_ray.study.estimate import Evidence, corrected_shares, is_usable, more_to_halve
 from kpa_ray.study.questions import Question
 
 logger = logging.getLogger(__name__)
@@ -80,8 +80,9 @@ def judge(
             about,
         )
     trust = 0 if is_learnt else evidence.trust()
-    figures = corrected_shares(evidence, trust)
-    _warn_of_gaps(question, figures, labels[rows])
+    usable = is_usable(evidence.labels[evidence.is_checked])
+    figures = corrected_shares(evidence, trust, usable)
+    _warn_of_gaps(question, figures, is_open=~usable[: len(points)])
 
     agreement, sheet = (
         None,
@@ -90,7 +91,7 @@ def judge(
     if not is_learnt and rows.sum() >= LEAST_ANSWERS and np.nansum(sheet[1]) >= LEAST_MATCHES:
         agreement = coding_figures([sheet], threshold)
     by_group = [
-        _groups(question, labels, chances, sample, column, trust)
+        _groups(question, labels, chances, sample, column, trust, usable)
         for column in range(len(answers[0].groups))
     ]
     figures = figures.join(_agreement(*sheet, threshold, is_judged=agreement is not None))
@@ -121,6 +122,7 @@ def _groups(
     sample: Sample,
     column: int,
     trust: float,
+    usable: np.ndarray,
 ) -> pd.DataFrame:
     tables, names = [], pd.Series([answer.groups[column] for answer in question.answers])
     for group, members in names.groupby(names).indices.items():
@@ -128,16 +130,13 @@ def _groups(
         part = Sample(sample.is_checked[rows], sample.strata[rows])
         answers = [question.answers[at] for at in rows]
         evidence = Evidence.of(answers, question.key_points, labels[rows], chances[rows], part)
-        shares = corrected_shares(evidence, trust).reset_index(names="key_point")
+        shares = corrected_shares(evidence, trust, usable).reset_index(names="key_point")
         tables.append(shares.assign(group=str(group)))
     return pd.concat(tables)
 
 
-def _warn_of_gaps(question: Question, figures: pd.DataFrame, labels: np.ndarray) -> None:
-    is_open = np.isfinite(labels).mean(axis=0) < LEAST_DECIDED
-    lacking: Sequence[str] = [
-        quoted(question.key_points[at].text) for at in np.flatnonzero(is_open)
-    ]
+def _warn_of_gaps(question: Question, figures: pd.DataFrame, is_open: np.ndarray) -> None:
+    lacking = [quoted(question.key_points[at].text) for at in np.flatnonzero(is_open)]
     if lacking:
         logger.warning(
             "The random check was not coded for %s, so there is no corrected share. Fill in the "

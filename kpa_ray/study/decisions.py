@@ -41,6 +41,12 @@ def label_matrix(
     for row, answer in enumerate(answers):
         if own := decided.get(answer.key):
             labels[row] = [_label(own, point) for point in key_points]
+    # An answer that a person has denied every other key point belongs to the catch-all.
+    is_rest = np.array([point.is_catch_all for point in key_points], dtype=bool)
+    if is_rest.any() and not is_rest.all():
+        rest, others = int(is_rest.argmax()), labels[:, ~is_rest]
+        is_implied = np.isnan(labels[:, rest]) & np.isfinite(others).all(axis=1)
+        labels[is_implied, rest] = ~others[is_implied].any(axis=1)
     return labels
 
 

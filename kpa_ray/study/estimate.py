@@ -15,14 +15,12 @@ from scipy import sparse
 
 from kpa_ray.corpus.codebook import CORRECTED, KeyPoint, lineages
 from kpa_ray.corpus.selection import Answer
-from kpa_ray.study.draws import Sample
+from kpa_ray.study.draws import LEAST_CODED, Sample
 from kpa_ray.study.intervals import Z, kish_size, wilson
 
 # Errors that are assumed beyond those seen, or a key point without any would seem certain.
 # After a first error is seen, twice as many are. This was set by simulation on real surveys.
 _UNSEEN_ERRORS = 0.4
-# A key point has to be decided for so much of the sample. The rest is taken to be like that.
-LEAST_DECIDED = 0.5
 # So many of the answers may lie outside what the check was drawn from.
 _MOST_UNCOVERED = 0.02
 
@@ -37,6 +35,7 @@ class Evidence:
     weights: np.ndarray
     is_checked: np.ndarray
     strata: np.ndarray
+    is_made: np.ndarray
 
     @classmethod
     def of(
@@ -47,7 +46,7 @@ class Evidence:
         chances: np.ndarray,
         sample: Sample,
     ) -> "Evidence":
-        """A person or a family makes a point if any of its parts does."""
+        """A person or a family is undecided while any part is, or only its yeses would be known."""
         units = pd.factorize(pd.Series([answer.unit for answer in answers]))[0]
         firsts = np.unique(units, return_index=True)[1]
         by_unit = sparse.csr_array((np.ones(len(units)), (units, np.arange(len(units)))))
@@ -58,24 +57,37 @@ class Evidence:
         def total(values: np.ndarray) -> np.ndarray:
             return by_unit @ np.hstack([values, values @ families])
 
+        is_made = total(labels == 1) > 0
         return cls(
-            np.where(total(labels == 1) > 0, 1, np.where(total(np.isnan(labels)) > 0, np.nan, 0)),
+            np.where(total(np.isnan(labels)) > 0, np.nan, is_made),
             -np.expm1(total(np.log1p(-chances.clip(max=1 - 1e-9)))),
             np.array([answers[at].weight for at in firsts], dtype=float),
             by_unit @ ~sample.is_checked == 0,
             sample.strata[firsts],
+            is_made,
         )
 
     def trust(self) -> float:
         """How far the chances follow the labels, from 0 to 1. At 0, only the sample counts."""
         labels, chances = self.labels[self.is_checked], self.chances[self.is_checked]
-        usable = np.isfinite(labels).mean(axis=0) >= LEAST_DECIDED
+        usable = is_usable(labels)
         centred = chances[:, usable] - chances[:, usable].mean(axis=0)
         slope = np.nansum(centred * labels[:, usable]) / max(np.square(centred).sum(), 1e-9)
         return float(np.clip(slope, 0, 1))
 
 
-def corrected_shares(evidence: Evidence, trust: float) -> pd.DataFrame:
+def is_usable(labels: np.ndarray) -> np.ndarray:
+    """For each column of a sample's labels, whether its undecided pairs can be passed over.
+
+    They cannot where mostly the yeses are known, as after a merge or a search.
+    """
+    decided, denied = np.isfinite(labels).mean(axis=0), (labels == 0).mean(axis=0)
+    return (decided >= LEAST_CODED) | ((decided >= 0.5) & (denied >= decided / 3))
+
+
+def corrected_shares(
+    evidence: Evidence, trust: float, usable: np.ndarray | bool = True
+) -> pd.DataFrame:
     """A row for each key point. One that the check does not cover has NaN."""
     labels, weights = evidence.labels, evidence.weights
     is_known, whole = np.isfinite(labels), weights.sum()
@@ -91,8 +103,8 @@ def corrected_shares(evidence: Evidence, trust: float) -> pd.DataFrame:
                 total += weights[rows] @ np.where(is_known, labels, evidence.chances)[rows]
                 uncovered += weights[rows] @ ~is_known[rows]
         # Whatever the estimate says, a person's decisions hold.
-        least, most = weights @ (labels == 1) / whole, weights @ (labels != 0) / whole
-        share = np.where(uncovered <= _MOST_UNCOVERED * whole, total / whole, np.nan)
+        least, most = weights @ evidence.is_made / whole, weights @ (labels != 0) / whole
+        share = np.where(usable & (uncovered <= _MOST_UNCOVERED * whole), total / whole, np.nan)
         reach = Z * np.sqrt(variance) / whole
         share = np.where(least == most, least, share).clip(least, most)
         low, high = np.fmax(share - reach, least), np.fmin(share + reach, most)
@@ -129,8 +141,7 @@ def _stratum(
     # The error of the mean, which is applied to all the rest, and the rest's own scatter.
     scale = (rest.sum(axis=0) / own.sum(axis=0)) ** 2 + np.square(rest).sum(axis=0) / squares
     variance = (seen + unseen) * scale
-    is_covered = size >= LEAST_DECIDED * is_checked.sum()
-    return np.where(is_covered, total, np.nan), variance
+    return np.where(size > 1, total, np.nan), variance
 
 
 def more_to_halve(checked: int, size: int) -> int:

@@ -14,25 +14,27 @@ from kpa_ray.corpus.text.contacts import mask
 from kpa_ray.corpus.text.normal_form import normalise
 from kpa_ray.errors import BadRow, quoted
 from kpa_ray.study.questions import Question
+from kpa_ray.study.store import Study
 
-Found = tuple[Question, Answer, list[tuple[KeyPoint, bool]]]
+Found = tuple[Question, Answer, list[tuple[KeyPoint, bool | None]]]
 
 
 class Lookup:
     def __init__(
         self,
         questions: Sequence[Question],
-        former: Sequence[KeyPoint],
+        study: Study,
         rows: Sequence[CheckedRow],
         is_sample: bool,
     ) -> None:
         self._questions, self._is_sample = {normalise(q.name): q for q in questions}, is_sample
         # A file that was handed out before an edit has the key points as they were then.
         self._indexes = {
-            topic: [CodeIndex(question.key_points, ""), CodeIndex(former[::-1], "")]
+            topic: [CodeIndex(question.key_points, ""), CodeIndex(study.former[::-1], "")]
             for topic, question in self._questions.items()
         }
         self._by_id = self._index(lambda answer: answer.id)
+        self._drawn = {key for draw in study.draws for key in draw.answers}
         self._seen: Counter[str] = Counter()
         self._key_point, self._with_id = cache(self._find_key_point), cache(self._find_by_id)
         named = {row.answer for row in rows if row.answer.id and row.answer.text}
@@ -55,6 +57,9 @@ class Lookup:
             known = [sum(self._is_known(e, answer) for e in row.labels) for answer in answers]
             answers = [a for a, n in zip(answers, known, strict=True) if n == max(known)]
         answers = [answer for answer in answers if not answer.is_filtered_out] or answers
+        if by_id and row.is_answer and len({answer.wave for answer in answers}) > 1:
+            # A workbook from before the second wave has no column for waves.
+            answers = [answer for answer in answers if answer.key in self._drawn] or answers
         if by_id and len({answer.key for answer in answers}) > 1:
             raise BadRow(
                 f"{row.place} has the id {quoted(named.id)}, which several answers have. Tell "
@@ -83,7 +88,7 @@ class Lookup:
         if not named.text:
             return answers
         same = [answer for answer in answers if answer.text.strip() == named.text]
-        return same or [a for a in answers if _gist(named.text)[:100] in _gist(a.text)]
+        return same or [a for a in answers if _is_same(named.text, a.text)]
 
     def _why_unknown(self, named: Named, by_id: bool) -> str:
         if not by_id:
@@ -100,7 +105,7 @@ class Lookup:
     def _is_known(self, label: Label, answer: Answer) -> bool:
         return not isinstance(self._key_point(*label[:2], answer.topic_key, answer.stance), str)
 
-    def _labels(self, row: CheckedRow, answer: Answer) -> list[tuple[KeyPoint, bool]]:
+    def _labels(self, row: CheckedRow, answer: Answer) -> list[tuple[KeyPoint, bool | None]]:
         labels = []
         for label in row.labels:
             found = self._key_point(label.id, label.text, answer.topic_key, answer.stance)
@@ -135,6 +140,9 @@ def _text_key(text: str) -> str:
     return normalise(mask(text))
 
 
-def _gist(text: str) -> str:
-    """What is left of a text that a spreadsheet has saved in another encoding."""
-    return re.sub(r"[^a-z]", "", mask(text).lower())
+def _is_same(given: str, own: str) -> bool:
+    """But for what a spreadsheet does to a text: spacing, a cut, or garbled accents."""
+    texts = _text_key(given), _text_key(own)
+    first, second = (re.sub(r"[^a-z]", "", text)[:200] for text in texts)
+    is_garbled = len(second) >= 10 and first == second and not (given + own).isascii()
+    return is_garbled or texts[0][:2000] == texts[1][:2000]

@@ -112,7 +112,7 @@ def count_study(
     model = with_threshold(scored.model, study.options.threshold)
     base = Base.PEOPLE if selected.counts_people else Base.ANSWERS
     (answers, key_points), ranges = _flat(questions), _ranges(questions)
-    decided, coded = in_force(study.decisions), {d.answer for d in study.decisions if d.is_whole}
+    decided = in_force(study.decisions)
     labels = [label_matrix(decided, each.answers, each.key_points) for each in questions]
     pairs = _with_decisions(scored.pairs, labels, ranges)
 
@@ -122,7 +122,7 @@ def count_study(
     for question, (rows, columns), own, scores in zip(
         questions, ranges, labels, scored.held_out, strict=True
     ):
-        sample = sample_of(question.answers, study.draws, coded)
+        sample = sample_of(question.answers, study.draws, study.decisions)
         check = judge(question, own, scores, sample, model.threshold, model.learnt)
         unmatched = [at for at in rows if at not in matched]
         size = len({answer.unit for answer in question.answers})

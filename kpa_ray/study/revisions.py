@@ -33,8 +33,10 @@ def revise(
     key_points = _merged(named, is_new=[at not in origins for at in range(len(given))])
 
     kept = {(point.topic_key, point.id, point.text) for point in key_points}
-    gone = {(k.topic_key, k.id, k.text): k for k in (*former, *current, *named)}
-    return key_points, [point for name, point in gone.items() if name not in kept]
+    gone: dict[tuple[str, str, str], KeyPoint] = {}
+    for point in reversed([*former, *current, *named]):
+        gone.setdefault((point.topic_key, point.id, point.text), point)
+    return key_points, [point for name, point in reversed(gone.items()) if name not in kept]
 
 
 def report_revision(before: Sequence[KeyPoint], now: Sequence[KeyPoint], is_decided: bool) -> None:
@@ -51,7 +53,11 @@ def report_revision(before: Sequence[KeyPoint], now: Sequence[KeyPoint], is_deci
         everything = listed(dropped, len(dropped))
         logger.warning("These key points are no longer counted: %s.%s", everything, kept)
     if moved and is_decided:
-        logger.warning("Decisions pass from %s.", listed(moved, len(moved)))
+        logger.warning(
+            "Decisions pass from %s. If a meaning has changed, count again with the earlier key "
+            "points, and then add the new one under an id of its own.",
+            listed(moved, len(moved)),
+        )
 
 
 def _origins(
@@ -59,12 +65,15 @@ def _origins(
 ) -> dict[int, KeyPoint]:
     """By text before id, since the ids of a plain list are only its rows' numbers."""
     has_ids = not any(point.is_numbered for point in given) or len(given) == len(current)
+    # Only under its last wording does a deleted key point come back.
+    last = {(point.topic_key, point.decided_as[0]): point for point in (*former, *current)}
+    retired = [point for point in last.values() if point not in current]
     ways: list[tuple[Sequence[KeyPoint], Callable[[KeyPoint], object]]] = [
         (current, lambda point: (point.id, normalise(point.text))),
         (current, lambda point: (point.stance, normalise(point.text))),
         (current, lambda point: normalise(point.text)),
         (current if has_ids else (), lambda point: point.id),
-        (former[::-1], lambda point: normalise(point.text)),
+        (retired, lambda point: normalise(point.text)),
     ]
     origins: dict[int, KeyPoint] = {}
     claimed = set()

@@ -34,7 +34,8 @@ _TABLES = (
     "is_former INTEGER)",
     "decisions (position INTEGER PRIMARY KEY, answer TEXT, labels TEXT, is_whole INTEGER, "
     "who TEXT, source TEXT, time TEXT)",
-    "draws (position INTEGER PRIMARY KEY, kind TEXT, answers TEXT, frame TEXT)",
+    "draws (position INTEGER PRIMARY KEY, kind TEXT, answers TEXT, frame TEXT, done TEXT, "
+    "after INTEGER)",
 )
 
 
@@ -147,7 +148,10 @@ def read_study(path: Path) -> Study:
                 Decision(answer, json.loads(labels), bool(is_whole), *origin)
                 for answer, labels, is_whole, *origin in _records(database, "decisions")
             ],
-            [Draw(kind, *map(json.loads, keys)) for kind, *keys in _records(database, "draws")],
+            [
+                Draw(kind, json.loads(keys), json.loads(frame), json.loads(done), after)
+                for kind, keys, frame, done, after in _records(database, "draws")
+            ],
             frozenset(settings["proposed"]),
         )
 

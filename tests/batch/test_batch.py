@@ -20,7 +20,7 @@ from kpa_ray.io.folders import locked_folder
 from kpa_ray.io.headers import Wanted
 from kpa_ray.io.tables import read_table
 from kpa_ray.runtime.shipping import PortableModel
-from tests import commands
+from tests import commands, town
 from tests.nodes import second_node
 
 pytestmark = pytest.mark.usefixtures("shared_ray")
@@ -100,6 +100,25 @@ def test_by_sentence_it_counts_austin_as_match_and_summarize_do(public_data, tmp
     assert first["count"].sum() > 100
     for other in others:
         pd.testing.assert_frame_equal(first, other, check_dtype=False)
+
+
+def test_a_taught_model_and_weights_count_as_in_a_study(tmp_path):
+    answers, truth = town.survey(400)
+    answers.assign(w=answers.index % 5 / 2).to_csv(path := tmp_path / "a.csv", index=False)
+    labels = town.as_labels(truth[:40])
+    study = kpa_ray.summarize(path, town.CODEBOOK, "overlap", out=tmp_path / "s", checked=labels)
+    model = kpa_ray.teach(study.folder, out=tmp_path / "model").folder
+    options = {"out": tmp_path / "out", "sentences": True, "workers": 1}
+    found = batch(path, town.CODEBOOK, model, weight="w", **options).key_points
+    expected = kpa_ray.summarize(path, town.CODEBOOK, model, weight="w").key_points
+    names = ["key_point_id", "count", "weighted_share", "weighted_low", "effective_base"]
+    pd.testing.assert_frame_equal(
+        *(each[names].sort_values("key_point_id", ignore_index=True) for each in (found, expected))
+    )
+    with pytest.raises(KpaError, match=r"change in .*--weight"):
+        batch(path, town.CODEBOOK, model, resume=True, **options)
+    with pytest.raises(KpaError, match=r"line 2 has the weight '(north|south)'"):
+        batch(path, town.CODEBOOK, model, weight="area", overwrite=True, **options)
 
 
 def test_top_k_as_csv_from_s3_to_s3(s3, many, key_points):

@@ -154,7 +154,7 @@ def test_intervals_cover_although_the_model_is_biased(is_weighted):
         weights = np.exp(random.normal(truth[:, 4] / 2, 0.5)) if is_weighted else np.ones(500)
         is_checked = random.permutation(500) < 100
         labels = np.where(is_checked[:, None], truth, np.nan)
-        evidence = Evidence(labels, chances, weights, is_checked, np.zeros(500, int))
+        evidence = Evidence(labels, chances, weights, is_checked, np.zeros(500, int), labels == 1)
         found, true = corrected_shares(evidence, 1), (weights @ truth / weights.sum())[:6]
         covered.append((found["corrected_low"] <= true + 1e-9) & (true <= found["corrected_high"]))
     assert 0.93 < np.mean(covered) < 0.98 and np.mean(covered, axis=0).min() > 0.9
@@ -167,3 +167,37 @@ def test_halving_takes_fewer_in_a_small_survey():
 def test_reports_know_how_each_bundled_model_does_on_surveys():
     known = json.loads(bundled.SURVEY_FIGURES.read_bytes())
     assert {*known} == {deferred(name).fingerprint for name in bundled.MODELS}
+
+
+def test_answers_coded_for_one_key_point_are_still_handed_out(study):
+    recount(study, checked=TRUTH.query("rent == 1")[["bus"]].rename_axis("arg_id").reset_index())
+    found = checked(study, 100).key_points.set_index("key_point_id").loc["rent"]
+    assert found["corrected_low"] < TRUTH["rent"].mean() < found["corrected_high"]
+
+
+def test_a_draw_that_nobody_coded_is_no_check(study, tmp_path):
+    recount(study, checked=town.as_labels(TRUTH.drop(TRUTH.query("rent == 1").index[::4])))
+    for seed in range(4):
+        check(study, 10, out=tmp_path / f"{seed}.csv", seed=seed)
+    assert recount(study, teach=False).checks.empty
+
+
+def test_known_yeses_alone_give_no_corrected_share(study):
+    sample = checked(study, 60).decisions["arg_id"]
+    new = pd.DataFrame({"key_point_id": ["all", "new"], "key_point": ["Town life", "Anything"]})
+    book = pd.concat([town.CODEBOOK.assign(parent_id="all"), new])
+    yeses = pd.DataFrame({"arg_id": sample[:40], "key_point_id": "new", "label": 1})
+    found = recount(study, key_points=book, checked=yeses).key_points.set_index("key_point_id")
+    assert found.index[found["family_corrected_share"].isna()].sort_values().tolist() == [
+        "all",
+        "new",
+    ]
+
+
+def test_files_from_before_and_after_a_merge_leave_its_parts_whole(study, tmp_path):
+    coded = town.code(path := check(study, 40, out=tmp_path / "a.xlsx").file, TRUTH)
+    recount(study, key_points=town.CODEBOOK.assign(merged_into=["", "", "traffic", ""]))
+    recount(study, checked=path, add=ANSWERS[:200])
+    recount(study, checked=study / "decisions.csv")
+    found = recount(study, key_points=town.CODEBOOK).decisions.set_index("arg_id").loc[coded]
+    assert (found[town.CODEBOOK["key_point"]].to_numpy() == TRUTH.loc[coded].to_numpy()).all()

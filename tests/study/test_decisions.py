@@ -179,3 +179,27 @@ def test_rows_that_were_only_shown_are_no_decisions(tmp_path, caplog):
     assert by_person(summary) == sorted(
         map(tuple, table.loc[[7, 9], ["arg_id", "key_point"]].values)
     )
+
+
+def test_a_row_number_that_has_moved_on_does_not_take_the_decision(summarize):
+    checked = pd.DataFrame({"arg_id": [2], "argument": "Аренда высокая", "codes": "rent"})
+    found = summarize(["Аренда высокая", "Пробки"], checked=checked).decisions
+    assert found["argument"].tolist() == ["Аренда высокая"]
+
+
+def test_other_is_only_for_answers_without_a_key_point(summarize, key_points, tmp_path):
+    book = pd.concat([key_points, pd.DataFrame({"key_point_id": ["o"], "key_point": "Other"})])
+    coded = pd.DataFrame({"arg_id": ["a2"], "codes": "none"})
+    summary = summarize(given=book, checked=coded, out=tmp_path / "study")
+    assert by_person(summary) == [("a2", "Other")]
+    assert by_person(recount(summary.folder, checked=labels(("a2", "bus", 1)))) == [
+        ("a2", "Late buses")
+    ]
+
+
+def test_a_cleared_cell_is_pointed_out(study, caplog):
+    recount(
+        study,
+        checked=pd.read_csv(study / "decisions.csv", dtype=str).replace({"High rents": {"1": "?"}}),
+    )
+    assert "leaves 'High rents' open, so the earlier yes stands" in caplog.text

@@ -16,10 +16,11 @@ from kpa_ray.learning.dataset import prepare
 from kpa_ray.learning.events import Finished, Stage, Started, Stepped, Validated
 from kpa_ray.learning.job import TrainingJob
 from kpa_ray.learning.loop import Loop
+from kpa_ray.learning.marks import has_learnt
 from kpa_ray.matchers.encoders import hub
-from kpa_ray.matchers.manifest_file import holds_only_a_model
+from kpa_ray.matchers.manifest_file import holds_only_a_model, read_manifest
 from kpa_ray.train import train
-from tests import commands, network
+from tests import commands, network, town
 from tests.tiny_models import recipe
 
 pytestmark = pytest.mark.usefixtures("shared_ray")
@@ -163,6 +164,17 @@ def test_divergence_ends_the_run_at_once_and_leaves_nothing(tiny_bert, sample, t
     assert len(of_type(Started, events)) == 1
     assert free_gpus[0] == 0  # the worker held the GPU that it asked for
     assert not [path for path in tmp_path.iterdir() if path.is_dir()]
+
+
+def test_a_study_trains_the_model_that_it_corrected(two_workers, tmp_path):
+    answers, truth = town.survey(40)
+    start, labels = two_workers.trained.folder, town.as_labels(truth)
+    study = kpa_ray.summarize(answers, town.CODEBOOK, start, out=tmp_path / "s", checked=labels)
+    trained = train(data=study.folder, out=tmp_path / "model", gpus_per_worker=0)
+    assert read_manifest(trained.folder).recipe["start_from"] == start.name
+    assert trained.comparison.taught_f1 > trained.comparison.started_f1
+    assert f"{trained.comparison.trained_f1:.2f} trained" in trained.comparison.verdict
+    assert has_learnt(kpa_ray.load(trained.folder).learnt, answers["text"])
 
 
 def test_the_command_joins_a_cluster_and_reports(tiny_roberta, sample, tmp_path):

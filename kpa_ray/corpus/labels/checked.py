@@ -1,7 +1,7 @@
 """The file of `--checked`, in any form, as rows that name an answer and say something of it."""
 
+import logging
 import os
-import re
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -33,6 +33,8 @@ from kpa_ray.io.rows import Row
 from kpa_ray.io.sheets import sheet_names
 from kpa_ray.io.tables import Table, TableSource, read_table
 
+logger = logging.getLogger(__name__)
+
 # The sheets of a workbook that `check` wrote. A further topic's has a number after its name.
 ANSWERS_SHEET, CODEBOOK_SHEET = "Answers", "Codebook"
 
@@ -51,7 +53,7 @@ class Label(NamedTuple):
 
     id: str
     text: str
-    is_match: bool
+    is_match: bool | None
 
 
 @dataclass(frozen=True)
@@ -95,8 +97,15 @@ def _coding_sheets(source: TableSource) -> Sequence[str | None]:
     if not isinstance(source, str | os.PathLike) or Path(source).suffix.lower() != ".xlsx":
         return []
     names = sheet_names(str(source), read_file(user_path(source)))
-    own = [name for name in names if re.fullmatch(rf"{ANSWERS_SHEET}(?: \d+)?", name)]
-    return own if CODEBOOK_SHEET in names else []
+    own = [name for name in names if name.casefold().startswith(ANSWERS_SHEET.casefold())]
+    if not own or CODEBOOK_SHEET not in names:
+        return []
+    if others := [quoted(name) for name in names if name not in (*own, CODEBOOK_SHEET)]:
+        logger.warning(
+            "%s: not reading %s. The name of a sheet with coding begins with %s.",
+            *(source, listed(others), ANSWERS_SHEET),
+        )
+    return own
 
 
 def _folder_rows(folder: Path, columns: Columns) -> Iterator[CheckedRow]:

@@ -169,7 +169,7 @@ def _ticked_labels(
     coded = [(by_place[p], own) for row, own in ticks.rows() if (p := table.place(row)) in by_place]
     used = {(row.answer.topic_key, at) for row, own in coded for at in own if own[at]}
     for (_, answer, argument), own in coded:
-        for at, label in own.items():
+        for at, label in ((at, label) for at, label in own.items() if label is not None):
             code = replace(answer, id="", text=table.header[at].strip())
             if label or (
                 codebook.candidates(code.text, code) if codebook else (code.topic_key, at) in used

@@ -8,6 +8,7 @@ from dataclasses import replace
 from kpa_ray.corpus.codebook import KeyPoint, read_codebook
 from kpa_ray.corpus.columns import Columns, has_column, names_for, wanted
 from kpa_ray.corpus.entries import Entry
+from kpa_ray.corpus.filters import value_key
 from kpa_ray.corpus.labels.pair_tables import LABELS
 from kpa_ray.corpus.text.normal_form import normalise
 from kpa_ray.errors import KpaError, quoted
@@ -42,7 +43,7 @@ class CodeIndex:
         for position, point in enumerate(key_points):
             codes = [cell for name, cell in point.notes if has_column([name], ["code"])]
             names = point.id, point.text, full_name(point), point.description, *codes
-            for name in {*map(normalise, names)} - {""}:
+            for name in {*map(value_key, names)} - {""}:
                 self._positions[name].append(position)
 
     @classmethod
@@ -65,12 +66,12 @@ class CodeIndex:
         return cls(key_points, table.source)
 
     def __contains__(self, code: object) -> bool:
-        return normalise(str(code)) in self._positions
+        return value_key(str(code)) in self._positions
 
     def candidates(self, code: str, answer: Entry, code_id: str = "") -> list[int]:
         """Those that are left once the answer's topic and stance have been allowed for."""
         points = self.key_points
-        found = self._positions.get(normalise(code), [])
+        found = self._positions.get(value_key(code), [])
         found = [at for at in found if points[at].topic_key in (answer.topic_key, "")]
         found = [at for at in found if points[at].stance * answer.stance >= 0] or found
         return [at for at in found if code_id and points[at].id == code_id] or found

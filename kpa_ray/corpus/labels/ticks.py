@@ -45,7 +45,9 @@ class Ticks:
         free = [
             at
             for at, name in enumerate(table.header)
-            if name.strip() and at not in taken and not has_column([name], [NO_KEY_POINT, "wave"])
+            if name.strip()
+            and at not in taken
+            and not has_column([name], [NO_KEY_POINT, "wave", "stance"])
         ]
         cells = {at: {normalise(row.cells[at]) for row in table.rows} for at in free}
         ticked = [at for at in free if cells[at] <= TICKS.keys() and any(map(TICKS.get, cells[at]))]
@@ -59,7 +61,7 @@ class Ticks:
             )
         return cls(table, known)
 
-    def rows(self, is_sample: bool = False) -> Iterator[tuple[Row, dict[int, bool]]]:
+    def rows(self, is_sample: bool = False) -> Iterator[tuple[Row, dict[int, bool | None]]]:
         """Each row that was coded, with its labels by column."""
         table, none_at = self.table, find_column(self.table, [NO_KEY_POINT])
         cells = [[self._cell(row, at) for at in self.columns] for row in table.rows]
@@ -79,8 +81,7 @@ class Ticks:
                     "point. Remove one of them."
                 )
             if coded:
-                pairs = zip(self.columns, labels, strict=True)
-                yield row, {at: label for at, label in pairs if label is not None}
+                yield row, dict(zip(self.columns, labels, strict=True))
 
     def _cell(self, row: Row, at: int) -> str:
         if (cell := row.cells[at] and normalise(row.cells[at])) not in TICKS:
