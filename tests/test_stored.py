@@ -71,9 +71,24 @@ def test_a_summary_says_how_to_become_a_study(stored):
     pd.testing.assert_frame_equal(pd.read_csv(summary / "key_points.csv")[before.columns], before)
 
 
-def test_a_study_of_two_waves(stored, caplog):
+def test_a_taught_model(stored):
+    model = kpa_ray.load(stored / "taught")
+    assert (model.fingerprint, model.threshold) == ("0941f53446c8", 0.284)
+    known = [
+        "Car-free streets are safer for pedestrians",
+        "Road space could become parks and meeting places",
+    ]
+    found = kpa_ray.match(ARGUMENTS, known, model).pairs["score"].tolist()
+    assert found == pytest.approx([0.1233, 0.0885, 0.0911, 0.067], abs=1e-3)
+    assert scores(model) == pytest.approx(scores(stored / "model"))
+
+
+def test_a_study_of_two_waves_with_weights_and_a_check(stored, caplog):
     study = stored / "study"
-    tables = {name: pd.read_csv(study / name) for name in ("key_points.csv", "matches.csv")}
+    names = "key_points.csv", "matches.csv", "decisions.csv"
+    # A later release may teach better, which changes the scores and nothing else here.
+    tables = {name: pd.read_csv(study / name) for name in names}
+    tables["matches.csv"] = tables["matches.csv"].drop(columns=["score", "sentence"])
     with caplog.at_level("INFO"):
         summary = kpa_ray.recount(study)
     assert "Loading" not in caplog.text
@@ -82,4 +97,4 @@ def test_a_study_of_two_waves(stored, caplog):
         pd.testing.assert_frame_equal(pd.read_csv(study / name)[before.columns], before)
     reworded = tables["key_points.csv"].replace("High rents", "Rents are too high")
     found = kpa_ray.recount(study, key_points=reworded).key_points.set_index("key_point_id")
-    assert found.loc["RENT", "count"] == 4 and len(list(study.rglob("*.safetensors"))) == 3
+    assert found.loc["RENT", "count"] == 4 and len(list(study.rglob("*.safetensors"))) == 4
