@@ -85,6 +85,8 @@ def test_results_are_those_of_match(many, key_points, gated_folder, tmp_path):
     pd.testing.assert_frame_equal(again.key_points, expected.key_points)
 
 
+@pytest.mark.drill
+@pytest.mark.short
 def test_by_sentence_it_counts_austin_as_match_and_summarize_do(public_data, tmp_path):
     answers = public_data / "austin/comments.csv"
     given = pd.read_csv(public_data / "austin/ibm_key_points.csv")[["key_point_id", "key_point"]]
@@ -144,6 +146,8 @@ def test_top_k_as_csv_from_s3_to_s3(s3, many, key_points):
         batch(*places, "overlap", **options)
 
 
+@pytest.mark.drill
+@pytest.mark.short
 def test_a_killed_driver_then_a_killed_actor_leave_each_argument_once(many, key_points, tmp_path):
     table, path, out = many(12_000), tmp_path / "a.csv", tmp_path / "out"
     table.to_csv(path, index=False)
@@ -218,6 +222,8 @@ def fragile(monkeypatch):
 
 
 @pytest.mark.usefixtures("fragile")
+@pytest.mark.drill
+@pytest.mark.short
 def test_rows_that_crash_or_fail_are_rejected_and_the_job_goes_on(many, key_points, tmp_path):
     table, path, out = many(200), tmp_path / "a.csv", tmp_path / "out"
     table.loc[40, "argument"], table.loc[150, "argument"] = "FATAL", "AWKWARD"
@@ -269,6 +275,8 @@ def test_a_dataset_is_scored_between_other_steps(many, key_points):
         score_dataset(ray.data.from_items([{"a": 1, "b": 2}]), key_points, "overlap")
 
 
+@pytest.mark.drill
+@pytest.mark.short
 def test_a_lost_node_leaves_each_argument_once(many, key_points, tmp_path, monkeypatch):
     private, holds_a_part = tmp_path / "private", tmp_path / "holds-a-part"
     private.mkdir()

@@ -183,7 +183,10 @@ def test_scores_against_earlier_key_points_do_not_pile_up(study):
 def test_edited_outputs_are_not_lost_and_other_files_stay(study, monkeypatch):
     monkeypatch.chdir(study)
     Path("notes.txt").write_text("mine")
-    for name, remedy in ("matches.csv", "Move it"), ("key_points.csv", "Pass it as --key-points"):
+    for name, remedy in (
+        ("matches.csv", "Pass it as --checked"),
+        ("key_points.csv", "Pass it as --key-points"),
+    ):
         edited = Path(name).read_text("utf-8").replace("High rents", "Stamps")
         Path(name).write_text(edited, "utf-8")
         with pytest.raises(KpaError, match=f"{name} has been edited.*{remedy}"):
@@ -285,6 +288,8 @@ def test_what_is_no_study_of_this_release_is_named(study, tmp_path):
             recount(path)
 
 
+@pytest.mark.drill
+@pytest.mark.short
 def test_killed_at_any_point_it_opens_as_before_or_as_after(study, write):
     wave = write("wave.csv", "id,text,area\n1,The rents are high,east\n")
     result = commands.python(Path(__file__).with_name("killed_recount.py"), study, wave)

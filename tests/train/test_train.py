@@ -166,6 +166,8 @@ def test_divergence_ends_the_run_at_once_and_leaves_nothing(tiny_bert, sample, t
     assert not [path for path in tmp_path.iterdir() if path.is_dir()]
 
 
+@pytest.mark.drill
+@pytest.mark.short
 def test_a_study_trains_the_model_that_it_corrected(two_workers, tmp_path):
     answers, truth = town.survey(40)
     start, labels = two_workers.trained.folder, town.as_labels(truth)
@@ -177,6 +179,8 @@ def test_a_study_trains_the_model_that_it_corrected(two_workers, tmp_path):
     assert has_learnt(kpa_ray.load(trained.folder).learnt, answers["text"])
 
 
+@pytest.mark.drill
+@pytest.mark.short
 def test_the_command_joins_a_cluster_and_reports(tiny_roberta, sample, tmp_path):
     settings = recipe(tiny_roberta, kind="cross-encoder", lora_rank=2, max_length=32)
     (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(settings.model_dump()))
