@@ -22,8 +22,7 @@ from kpa_ray import bundled
 from kpa_ray.corpus.labels.datasets import read_split
 from kpa_ray.corpus.labels.split import Split
 from kpa_ray.corpus.text.sentences import is_placeholder
-from kpa_ray.evaluation.metrics import measure
-from kpa_ray.evaluation.predictions import from_scores
+from kpa_ray.learning.comparison import coding_of
 from kpa_ray.learning.teaching.lessons import Lesson, lessons_of
 from kpa_ray.learning.teaching.taught_model import taught_model
 from kpa_ray.learning.teaching.teacher import fit_layer
@@ -53,11 +52,7 @@ class Survey:
         if coder:
             lessons = [replace(e, labels=coder(e)) for e in lessons_of(self.splits["train"])]
             model = taught_model(model, fit_layer(model.matcher, model.threshold, lessons))
-        scores = score_pairing(model.matcher, dev.pairing, sentences=True)
-        predicted = from_scores(dev.pairing, scores, skip_placeholders=True)
-        coding = measure(dev, predicted, model.threshold, resamples=0).coding
-        assert coding
-        return asdict(coding)
+        return asdict(coding_of(model, dev))
 
     def table(self, name: str, *splits: str) -> pd.DataFrame:
         paths = (self.folder / f"{name}_{split}.csv" for split in splits)

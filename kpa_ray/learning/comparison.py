@@ -7,6 +7,7 @@ from pathlib import Path
 from kpa_ray.corpus.labels.split import TRUSTED_MATCHED_ARGUMENTS, Split
 from kpa_ray.evaluation.metrics import measure
 from kpa_ray.evaluation.predictions import from_scores
+from kpa_ray.evaluation.results import CodingFigures
 from kpa_ray.learning.teaching.lessons import lessons_of
 from kpa_ray.learning.teaching.taught_model import taught_model
 from kpa_ray.learning.teaching.teacher import fit_layer
@@ -41,12 +42,18 @@ class Comparison:
         )
 
 
+def coding_of(model: Model, split: Split) -> CodingFigures:
+    """With answers read as `summarize` reads them."""
+    scores = score_pairing(model.matcher, split.pairing, sentences=True)
+    predicted = from_scores(split.pairing, scores, skip_placeholders=True)
+    coding = measure(split, predicted, model.threshold, resamples=0).coding
+    assert coding
+    return coding
+
+
 def compare_with_start(trained: Path, start: str, train: Split, dev: Split) -> Comparison:
     def f1(model: Model) -> float:
-        scores = score_pairing(model.matcher, dev.pairing, sentences=True)
-        predicted = from_scores(dev.pairing, scores, skip_placeholders=True)
-        coding = measure(dev, predicted, model.threshold, resamples=0).coding
-        return round(coding.f1 if coding else 0, 2)
+        return round(coding_of(model, dev).f1, 2)
 
     logger.info("Comparing the result with %s, untaught and taught.", start)
     untaught = load(start)

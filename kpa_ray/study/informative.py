@@ -10,6 +10,7 @@ import numpy as np
 
 from kpa_ray.corpus.pairing import Group, pair_some
 from kpa_ray.corpus.selection import Answer
+from kpa_ray.learning.teaching.lessons import evenly_spread
 from kpa_ray.matchers import taught
 from kpa_ray.matchers.by_sentence import split_group
 from kpa_ray.matchers.protocol import Matcher
@@ -34,7 +35,7 @@ def informative_answers(
     """`chances` and `labels` are answers by key points. One that `is_taken` is not chosen again."""
     chances = np.where(np.isnan(labels), np.nan_to_num(chances), labels)
     likeliest = np.argsort(-chances * ~is_taken[:, None], axis=0, kind="stable")[:3].ravel()
-    spread = np.linspace(0, len(chances) - 1, max(_MOST_CANDIDATES, 2 * size)).round().astype(int)
+    spread = evenly_spread(len(chances), max(_MOST_CANDIDATES, 2 * size))
     rows = np.unique(np.hstack([likeliest, spread, np.flatnonzero(is_taken)[:_MOST_CANDIDATES]]))
     answers = [question.answers[at] for at in rows]
     likeness = _likeness(replace(question, answers=answers), matcher)

@@ -44,7 +44,7 @@ class Lesson:
             has_gaps = is_decided[is_read][:, is_decided.any(axis=0)].mean() < 0.9
             more = _BACKGROUND_ANSWERS if has_gaps else max(0, _LEAST_ANSWERS - is_read.sum())
             others = np.flatnonzero(~is_read)
-            is_read[others[_spread(len(others), more)]] = True
+            is_read[others[evenly_spread(len(others), more)]] = True
         return np.flatnonzero(is_read)
 
 
@@ -108,7 +108,7 @@ class Course:
         letters = sparse.vstack([taught.letters(e.group.arguments) for e in lessons], "csr")
         letters *= _LETTERS_SCALE
 
-        basis = _spread(len(dense), _MOST_BASIS)
+        basis = evenly_spread(len(dense), _MOST_BASIS)
         self._dense, self._letters = dense[basis], letters[basis]
         products = dense @ self._dense.T + letters @ self._letters.T.toarray()
         self._factor = linalg.cholesky(products[basis] + 1e-3 * np.eye(len(basis)), lower=True)
@@ -176,5 +176,5 @@ def courses(lessons: Sequence[ScoredLesson]) -> list[Course]:
     return [Course(members) for _, members in joined]
 
 
-def _spread(size: int, most: int) -> np.ndarray:
+def evenly_spread(size: int, most: int) -> np.ndarray:
     return np.linspace(0, size - 1, min(size, most)).round().astype(int)
