@@ -2,10 +2,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from kpa_ray import load
 from kpa_ray.corpus.pairing import Group
 from kpa_ray.matchers.backends.lanes import in_lanes
+from kpa_ray.matchers.encoders import batching
 from kpa_ray.matchers.encoders.between_batches import between_batches
 from tests import town
 
@@ -49,3 +52,15 @@ def test_scores_are_those_of_one_thread_even_if_a_caller_cuts_in(threads):
         (outer,) = fast_model.matcher.score([group])
     assert outer.values == pytest.approx(alone.values, abs=0.02)
     assert len(inner) > 1 and inner[0].values == pytest.approx(alone.values[:20], abs=0.02)
+
+
+@given(st.lists(st.integers(2, 512), min_size=1, max_size=300), st.integers(2, 8))
+def test_equal_batches_hold_each_input_once_and_stay_small(lengths, lanes):
+    batches = list(batching.equal(lengths, lanes))
+    assert all(batches)
+    assert sorted(at for batch in batches for at in batch) == list(range(len(lengths)))
+    assert max(sum(lengths[at] for at in batch) for batch in batches) <= 512 + max(lengths)
+
+
+def test_each_lane_gets_as_much_to_do():
+    assert list(map(len, batching.equal([20] * 60, 2))) == [15, 15, 15, 15]

@@ -70,6 +70,15 @@ def test_every_row_of_a_product_is_accurate(dtype, least, most):
     assert least <= largest_error(dtype) <= most
 
 
+@pytest.mark.parametrize(
+    ("features", "pays"),
+    [("avx2", True), ("avx2 avx512_f", False), ("avx2 avx512_f avx512_vnni", True)],
+)
+def test_int8_is_kept_from_a_narrow_encoder_only_where_it_is_slower(monkeypatch, features, pays):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: dict.fromkeys(features.split(), 1))
+    assert linear.int8_pays(384) == pays and linear.int8_pays(768)
+
+
 @needs_int8
 def test_int8_does_not_overflow_on_a_processor_without_vnni():
     code = "from tests.matchers.test_precision import *; print(largest_error(torch.int8))"

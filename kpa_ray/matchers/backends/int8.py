@@ -7,6 +7,7 @@ so no token's result depends on another's.
 """
 
 import os
+from functools import cache
 
 import torch
 from scipy.linalg import hadamard
@@ -21,7 +22,6 @@ _TOP, _ZERO = 127, 128
 _ROUNDER = 2.0**23
 _TINY = 1e-12
 _EVERY_NTH_ROW = 4
-_PLAIN_CONVOLUTION = [0, 0], [1, 1], [1, 1]
 
 
 class Int8Product:
@@ -31,10 +31,10 @@ class Int8Product:
         sizes = weight[::_EVERY_NTH_ROW].square().mean(dim=0).sqrt()
         # Weights and activations each take half of a channel's size.
         scale = (spread / sizes.clamp(min=_TINY)).sqrt()
-        self._mix = _Mixer(1 / scale, -centre / scale)
+        self._factor, self._shift = 1 / scale, -centre / scale
         self._bias = bias + weight @ centre
 
-        mixed = _Mixer(scale, torch.zeros_like(scale))(weight)
+        mixed = _mixed(weight * scale)
         reach = _reach(mixed)
         if not _has_vnni():
             # Two neighbouring products are then added in 16 bits, and must not overflow.
@@ -45,7 +45,7 @@ class Int8Product:
         self._zeros = torch.zeros(len(weight), dtype=torch.long)
 
     def __call__(self, rows: Tensor) -> Tensor:
-        mixed = self._mix(rows)
+        mixed = _mixed(torch.addcmul(self._shift, rows, self._factor))
         steps = _reach(mixed).div_(_TOP)
         product = torch.ops.onednn.qlinear_pointwise(
             *(_bytes(mixed.mul_(steps.reciprocal())), 1.0, _ZERO),
@@ -55,24 +55,17 @@ class Int8Product:
         return torch.addcmul(self._bias, product, steps, out=product)
 
 
-class _Mixer:
-    """Scales, shifts and mixes the channels in one pass, as a convolution in groups."""
+def _mixed(rows: Tensor) -> Tensor:
+    """Each block of channels, times the Hadamard matrix."""
+    blocks = rows.reshape(-1, BLOCK)
+    mixed = torch.ops.mkldnn._linear_pointwise(blocks, _mixer(), None, "none", [], "")
+    return mixed.view(rows.shape)
 
-    def __init__(self, factor: Tensor, shift: Tensor) -> None:
-        mixer = torch.tensor(hadamard(BLOCK) / BLOCK**0.5, dtype=torch.float32)
-        self._groups = len(factor) // BLOCK
-        self._shift = (shift.view(-1, BLOCK) @ mixer).flatten()
-        self._weight = torch.ops.mkldnn._reorder_convolution_weight(
-            (mixer * factor.view(-1, 1, BLOCK)).view(-1, BLOCK, 1, 1),
-            *(*_PLAIN_CONVOLUTION, self._groups, [1, len(factor), 1, USUAL_ROWS]),
-        )
 
-    def __call__(self, rows: Tensor) -> Tensor:
-        mixed = torch.ops.mkldnn._convolution_pointwise(
-            *(rows.view(1, 1, *rows.shape).permute(0, 3, 1, 2), self._weight, self._shift),
-            *(*_PLAIN_CONVOLUTION, self._groups, "none", [], ""),
-        )
-        return mixed.permute(0, 2, 3, 1).view(rows.shape)
+@cache
+def _mixer() -> Tensor:
+    matrix = torch.tensor(hadamard(BLOCK) / BLOCK**0.5, dtype=torch.float32)
+    return torch.ops.mkldnn._reorder_linear_weight(matrix, USUAL_ROWS * BLOCK)
 
 
 def _has_vnni() -> bool:

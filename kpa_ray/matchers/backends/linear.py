@@ -17,8 +17,9 @@ Product = Callable[[Tensor], Tensor]
 
 # A short format gains nothing on a narrower layer, and int8 cannot be fitted to fewer rows.
 LEAST_WIDTH, _LEAST_SAMPLE = 256, 64
-# Without VNNI, rounding a narrower layer's input costs more than int8 then saves.
-_LEAST_WIDTH_WITHOUT_VNNI = 512
+# With AVX-512 but no VNNI, int8 is little quicker than fp32, and does not repay the rounding of
+# a narrower layer's input.
+_LEAST_WIDTH_ON_SKYLAKE = 512
 # Of a product's spread. Sound layers stay far below it.
 _MOST_ERROR = 0.05
 
@@ -42,7 +43,8 @@ def cpu_has_bf16() -> bool:
 
 
 def int8_pays(width: int) -> bool:
-    return width >= _LEAST_WIDTH_WITHOUT_VNNI or _cpu_has("avx512_vnni", "avx_vnni")
+    is_like_skylake = _cpu_has("avx512_f") and not _cpu_has("avx512_vnni", "avx_vnni")
+    return width >= _LEAST_WIDTH_ON_SKYLAKE or not is_like_skylake
 
 
 def _cpu_has(*features: str) -> bool:

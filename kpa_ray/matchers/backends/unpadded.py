@@ -38,6 +38,14 @@ def can_unpad(network: Any) -> bool:
     )
 
 
+def _keep_freed_memory() -> None:
+    """glibc hands a layer's results back to the system, and faults them in again for the next.
+
+    It stops that for blocks up to the largest that it has seen freed, if that is under 32 MiB.
+    """
+    torch.empty(30 * 2**20, dtype=torch.uint8, device="cpu")
+
+
 @dataclass(frozen=True)
 class _Layer:
     query_key_value: Product
@@ -99,6 +107,7 @@ class Unpadded:
 
         It copies the weights that it needs: sharing one would keep the whole checkpoint mapped.
         """
+        _keep_freed_memory()
         linear = partial(Linear, dtype=dtype)
         unpadded = cls(network, max_length, classifier, linear, deepcopy, _ROW_STEP)
         unpadded.read(sample)

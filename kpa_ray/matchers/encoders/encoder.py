@@ -16,11 +16,11 @@ from torch import Tensor, nn
 from kpa_ray import bundled
 from kpa_ray.corpus.pairing import Group
 from kpa_ray.errors import RunError
-from kpa_ray.matchers.backends.lanes import count_lanes, in_lanes
+from kpa_ray.matchers.backends.lanes import in_lanes
 from kpa_ray.matchers.backends.linear import scoring_dtype
 from kpa_ray.matchers.backends.unpadded import Unpadded, can_unpad
 from kpa_ray.matchers.devices import Device, choose_device, give_way
-from kpa_ray.matchers.encoders import direct, hub, pretrained
+from kpa_ray.matchers.encoders import batching, direct, hub, pretrained
 from kpa_ray.matchers.encoders.between_batches import batch_done
 from kpa_ray.matchers.manifest import (
     CARD_NAME,
@@ -38,15 +38,6 @@ Tokens = dict[str, list[Any]]
 Pool = Callable[[Any, Tensor, list[int]], Tensor]
 
 _MOST_CHARACTERS_PER_TOKEN = 20
-# For one batch: the most tokens, and the most padding before a new batch is cheaper.
-_CPU_BUDGET = 2048, 96
-_GPU_BUDGET = 32_768, 8192
-# More would leave the cache, and be fetched anew from the system for every layer.
-_UNPADDED_CPU_TOKENS = 512
-# With fewer, a lane would spend its time fetching weights.
-_LEAST_LANE_TOKENS = 64
-# With the padding that is not computed. A usual step is one batch.
-_TRAINING_TOKENS = 8192
 
 
 class EncoderSettings(NamedTuple):
@@ -269,15 +260,14 @@ class Encoder(nn.Module, ABC):
         """Run the network in batches of like length, and return the pooled rows in input order."""
         device = self.network.device
         unpadded = self.network if isinstance(self.network, Unpadded) else self._in_training
-        most_tokens, most_padding = _CPU_BUDGET if device.type == "cpu" else _GPU_BUDGET
         lengths = [len(tokens["input_ids"]) for tokens in inputs]
         run: Callable[..., Iterator] = map
-        if unpadded and device.type == "cpu":
-            most_tokens = _TRAINING_TOKENS if self.training else _UNPADDED_CPU_TOKENS
-            if self.is_fixed and count_lanes() > 1 and sum(lengths) >= 2 * _LEAST_LANE_TOKENS:
-                share = max(sum(lengths) // count_lanes(), _LEAST_LANE_TOKENS)
-                most_tokens, run = min(most_tokens, share), in_lanes
-            most_padding = most_tokens
+        if not unpadded or device.type != "cpu":
+            batches = batching.padded(lengths, device)
+        elif self.is_fixed and (lanes := batching.lanes_for(lengths)) > 1:
+            batches, run = batching.equal(lengths, lanes), in_lanes
+        else:
+            batches = batching.unpadded(lengths, self.training)
         read = unpadded.read if unpadded else self._read_padded
 
         def pooled(batch: list[int]) -> tuple[list[int], Tensor, int]:
@@ -285,7 +275,7 @@ class Encoder(nn.Module, ABC):
             return batch, pool(output, mask, batch).float(), mask.numel()
 
         order, rows = [], []
-        for batch, own, tokens in run(pooled, _batches(lengths, most_tokens, most_padding)):
+        for batch, own, tokens in run(pooled, batches):
             rows.append(own)
             order += batch
             batch_done(tokens)
@@ -297,17 +287,3 @@ class Encoder(nn.Module, ABC):
         )
         padded = padded.to(self.network.device)
         return self.network(**padded), padded["attention_mask"]
-
-
-def _batches(lengths: Sequence[int], most_tokens: int, most_padding: int) -> Iterator[list[int]]:
-    batch: list[int] = []
-    padding = 0
-    for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
-        if batch:
-            width = lengths[batch[0]]
-            padding += width - lengths[index]
-            if width * (len(batch) + 1) > most_tokens or padding > most_padding:
-                yield batch
-                batch, padding = [], 0
-        batch.append(index)
-    yield batch
