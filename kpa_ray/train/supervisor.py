@@ -10,11 +10,10 @@ import ray
 from ray.actor import ActorHandle
 from ray.train.torch import TorchTrainer
 from ray.util.queue import Queue
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from kpa_ray.errors import TrainingError
 from kpa_ray.learning.events import OnEvent, Started
-from kpa_ray.runtime import compat
+from kpa_ray.runtime import cluster, compat
 from kpa_ray.runtime.capacity import FallbackWarnings
 
 _POLL_SECONDS = 0.25
@@ -27,8 +26,8 @@ class Stopped(Exception):
 
 
 def new_queue() -> Queue:
-    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
-    return Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
+    # It must outlive any worker's node. Ray ignores a soft affinity for an actor without CPUs.
+    return Queue(actor_options={"num_cpus": 0, "label_selector": cluster.on_this_node()})
 
 
 def report_controller(events: Queue) -> Any:

@@ -22,7 +22,9 @@ from kpa_ray.learning.marks import has_learnt
 from kpa_ray.matchers.encoders import hub
 from kpa_ray.matchers.manifest_file import holds_only_a_model, read_manifest
 from kpa_ray.train import train
+from kpa_ray.train.supervisor import new_queue
 from tests import commands, network, town
+from tests.nodes import second_node
 from tests.tiny_models import recipe
 
 pytestmark = pytest.mark.usefixtures("shared_ray")
@@ -242,3 +244,13 @@ def test_the_command_joins_a_cluster_and_reports(tiny_roberta, sample, tmp_path)
         "arguments of train will be cut to the cross-encoder's window of 32 tokens" in result.stderr
     )
     assert kpa_ray.load(tmp_path / "model").fingerprint in result.stdout.splitlines()[0]
+
+
+@pytest.mark.drill
+@pytest.mark.short
+def test_losing_a_node_does_not_cut_a_run_off_from_its_events(tmp_path):
+    with second_node(tmp_path / "home"):
+        queues = [new_queue() for _ in range(8)]  # Ray may draw a node for each at random
+        for queue in queues:
+            queue.put("heard")
+    assert [queue.get(timeout=60) for queue in queues] == ["heard"] * 8
