@@ -220,6 +220,18 @@ def test_a_config_cannot_listen_beyond_loopback_unasked(tmp_path):
         assert error_of(client.post(json={}))[0] == 503
 
 
+def test_a_program_that_has_served_can_start_ray_again():
+    program = (
+        "from kpa_ray.serve import serve\n"
+        "for _ in range(2):\n"
+        "    with serve('overlap', port=0, address='local') as service: print(service.url)"
+    )
+    result = commands.python("-c", program)
+    assert result.stdout.count("http://127.0.0.1:") == 2, result.stderr
+    # They abort only one child in a hundred, but always announce themselves.
+    assert "fork() handlers" not in result.stderr
+
+
 def test_ctrl_c_stops_a_service_that_is_still_starting():
     with commands.running("serve", "--model", "overlap", "--port", 0) as process:
         commands.read_until(process, "Loading overlap")
