@@ -126,6 +126,9 @@ class LiveStudy:
         if self._is_closed:
             raise Conflict("This study has been closed. Open it again.")
         state = self.state.changed_to(study)
+        if state.is_ready and len(study.key_points) < len(self.state.study.key_points):
+            # The page asks for these next, and beside the scoring they take twice as long.
+            state.counts  # noqa: B018
         write_study(self.folder / DATABASE, study)
         self._show(state)
         self.worker.wake()
