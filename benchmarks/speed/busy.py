@@ -10,23 +10,24 @@ from benchmarks.speed.work import argkp_work
 from kpa_ray.corpus.pairing import Group
 from kpa_ray.matchers.scoring import score_groups
 
-_CALL = 16
+_CALL_SIZES = 16, 1
 
 
 def beside_a_busy_process(argkp: Path) -> list[str]:
-    idle, busy = alone(partial(_rates, argkp))[0]
+    rates = {size: alone(partial(_rates, argkp, size))[0] for size in _CALL_SIZES}
     return [
-        f"`fast` in calls of {_CALL}: {idle:.0f} arguments a second when idle, and {busy:.0f} "
+        f"`fast` in calls of {size}: {idle:.0f} arguments a second when idle, and {busy:.0f} "
         f"beside a busy process: {busy / idle:.0%}"
+        for size, (idle, busy) in rates.items()
     ]
 
 
-def _rates(argkp: Path) -> tuple[float, float]:
+def _rates(argkp: Path, size: int) -> tuple[float, float]:
     matcher = kpa_ray.load("fast").matcher
     calls = [
-        Group(group.arguments[start : start + _CALL], group.key_points, group.topic)
+        Group(group.arguments[start : start + size], group.key_points, group.topic)
         for group in argkp_work(argkp, "train").pairing().groups()
-        for start in range(0, len(group.arguments), _CALL)
+        for start in range(0, len(group.arguments), size)
     ]
 
     def rate(own: list[Group]) -> float:

@@ -13,13 +13,6 @@ from kpa_ray.matchers.encoders.between_batches import between_batches
 from tests import town
 
 
-@pytest.fixture
-def threads():
-    before = torch.get_num_threads()
-    yield torch.set_num_threads
-    torch.set_num_threads(before)
-
-
 def test_each_lane_has_one_thread_and_other_threads_keep_theirs(threads):
     threads(3)
     assert list(in_lanes(lambda _: torch.get_num_threads(), range(9))) == [1] * 9

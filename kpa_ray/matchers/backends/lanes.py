@@ -39,6 +39,11 @@ def in_lanes(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
             future.cancel()
 
 
+def on_half_the_threads(work: Callable[[Item], Result], item: Item) -> Result:
+    """In a lane, because changing the caller's own number of threads would reach other threads."""
+    return _pool(2, torch.get_num_threads()).submit(torch.inference_mode()(work), item).result()
+
+
 @cache
 def _pool(lanes: int, threads: int) -> ThreadPoolExecutor:
     all_started = Barrier(lanes)

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from kpa_ray import bundled
 from kpa_ray.corpus.pairing import Group
 from kpa_ray.errors import RunError
+from kpa_ray.matchers.backends.crowding import in_turn
 from kpa_ray.matchers.backends.lanes import in_lanes
 from kpa_ray.matchers.backends.linear import scoring_dtype
 from kpa_ray.matchers.backends.unpadded import Unpadded, can_unpad
@@ -264,10 +265,12 @@ class Encoder(nn.Module, ABC):
         run: Callable[..., Iterator] = map
         if not unpadded or device.type != "cpu":
             batches = batching.padded(lengths, device)
-        elif self.is_fixed and (lanes := batching.lanes_for(lengths)) > 1:
+        elif not self.is_fixed:
+            batches = batching.unpadded(lengths, self.training)
+        elif (lanes := batching.lanes_for(lengths)) > 1:
             batches, run = batching.equal(lengths, lanes), in_lanes
         else:
-            batches = batching.unpadded(lengths, self.training)
+            batches, run = batching.unpadded(lengths, self.training), in_turn
         read = unpadded.read if unpadded else self._read_padded
 
         def pooled(batch: list[int]) -> tuple[list[int], Tensor, int]:
