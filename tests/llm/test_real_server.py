@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from huggingface_hub import snapshot_download
+from huggingface_hub import close_session, snapshot_download
 
 from kpa_ray.study.store import read_study
 from tests import commands, town
@@ -28,6 +28,7 @@ def is_listening(port):
 @pytest.mark.drill
 def test_a_small_model_is_asked_and_its_replies_are_accounted_for(tmp_path, write):
     snapshot_download(MODEL, allow_patterns=["*.json", "*.txt", "model.safetensors"])
+    close_session()  # later tests allow this process no connection beyond loopback
     with socket.create_server(("127.0.0.1", 0)) as unused:
         port = unused.getsockname()[1]
     program = [Path(sys.executable).with_name("transformers"), "serve", MODEL, "--device", "cpu"]
