@@ -96,7 +96,7 @@ def test_a_row_in_int8_is_the_same_whatever_is_beside_it():
 
 
 def test_the_default_model_keeps_close_to_fp32_and_to_itself(
-    default_model, load_in_fp32, sample_dev
+    default_model, load_in_fp32, sample_dev, threads
 ):
     groups = sample_dev.pairing.groups()
     found, exact = (m.matcher.score(groups) for m in (default_model, load_in_fp32("default")))
@@ -105,14 +105,10 @@ def test_the_default_model_keeps_close_to_fp32_and_to_itself(
     )
     assert changes.mean() < 0.005 and changes.max() < 0.08
 
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        for argument, row in zip(groups[0].arguments, found[0].values, strict=True):
-            (alone,) = default_model.matcher.score([replace(groups[0], arguments=[argument])])
-            np.testing.assert_allclose(alone.values[0], row, atol=1e-3)
-    finally:
-        torch.set_num_threads(threads)
+    threads(1)
+    for argument, row in zip(groups[0].arguments, found[0].values, strict=True):
+        (alone,) = default_model.matcher.score([replace(groups[0], arguments=[argument])])
+        np.testing.assert_allclose(alone.values[0], row, atol=1e-3)
 
 
 def test_a_cross_encoder_that_decides_alone_stays_within_003_of_fp32(load_in_fp32, sample_dev):
