@@ -19,6 +19,7 @@ from kpa_ray.evaluation.calibration import (
 from kpa_ray.learning.recipe import Recipe
 from kpa_ray.matchers.by_sentence import split_group
 from kpa_ray.matchers.ensemble.combiner import Evidence, combine
+from kpa_ray.matchers.ensemble.ensemble import keep_examples_for
 from kpa_ray.matchers.ensemble.review import ScoreGroups, openness, read_opened, reviewed
 from kpa_ray.matchers.manifest import Combiner
 
@@ -37,6 +38,7 @@ def calibrate(
     cases = given, bare = slice(len(groups)), slice(len(groups), None)
     groups += [replace(group, topic="") for group in groups]
     gated = recipe.kind if recipe.screen else None
+    scorers = keep_examples_for("bi-encoder" if "bi-encoder" in scorers else None, scorers)
     scored = {name: score(groups) for name, score in scorers.items() if name != gated}
     evidence: list[Evidence] = [
         {name: scores[index] for name, scores in scored.items()} for index in range(len(groups))

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from kpa_ray.corpus.pairing import Group
+from kpa_ray.corpus.text.descriptions import without_examples
 from kpa_ray.corpus.text.sentences import split_sentences
 from kpa_ray.learning.examples import MATCH, Example, by_block, numbered
 from kpa_ray.learning.packed import PackedEncoder
@@ -74,6 +75,8 @@ def _with_best_texts(
 ) -> Iterator[Example]:
     kept = _hardest(example, plausibility.max(axis=0), recipe)
     best = plausibility.argmax(axis=0)
+    # In scoring too, only the screen reads a key point's examples.
+    example = replace(example, key_points=tuple(map(without_examples, example.key_points)))
     for row, text in enumerate(texts):
         if own := [column for column in kept if best[column] == row]:
             yield replace(example.only(own), argument=text)

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+from kpa_ray.corpus.text.descriptions import offered
 from kpa_ray.learning.dataset import prepare
 from kpa_ray.learning.examples import Example
 from kpa_ray.learning.screening import hard_examples
@@ -32,6 +33,13 @@ def test_each_pair_goes_with_its_best_sentence_and_implausible_ones_are_left_out
         (0, "It is green.", ("green",), (0,)),
         (1, "A red tin.", ("red tin",), (1,)),
     ]
+
+
+def test_a_cross_encoder_trains_without_the_examples_that_it_will_not_read():
+    meaning = offered("lead", "A heavy metal")
+    example = Example(0, 0, "", "red tin", (offered("tin", "E.g. Cans."), meaning), (1, 1))
+    (chosen,) = hard_examples([example], OverlapMatcher(), recipe("base"), WorkerGroup())
+    assert chosen.key_points == ("tin", meaning)
 
 
 def test_a_source_can_keep_wrong_pairs_that_the_recipe_leaves_out():

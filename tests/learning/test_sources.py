@@ -2,6 +2,7 @@
 
 import shutil
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -114,3 +115,28 @@ def test_the_threshold_counts_as_many_matches_as_the_recipe_asks_for(
     counted = sum((each.values >= fitted.threshold).sum() for each in scores)
     true = sum((sample_train.label_matrix(b) == 1).sum() for b in sample_train.pairing.blocks)
     assert counted == pytest.approx(ratio * true, abs=2)
+
+
+@pytest.mark.parametrize(
+    "kinds", [["bi-encoder"], ["cross-encoder"], ["bi-encoder", "cross-encoder"]], ids=" ".join
+)
+def test_the_threshold_holds_for_key_points_with_examples(
+    make_encoder, tiny_bert, sample_train, kinds
+):
+    pairing = sample_train.pairing
+    key_points = list(pairing.key_points)
+    for (argument, key_point), matches in sample_train.labels.items():
+        if matches:
+            example = f"E.g. {pairing.arguments[argument].text}"
+            key_points[key_point] = replace(key_points[key_point], description=example)
+    split = replace(sample_train, pairing=replace(pairing, key_points=key_points))
+
+    members = {kind: make_encoder(kind, tiny_bert) for kind in kinds}
+    members["overlap"] = OverlapMatcher()
+    screen = recipe(tiny_bert) if len(kinds) > 1 else None
+    settings = recipe(tiny_bert, kind=kinds[-1], screen=screen, count_ratio=1)
+    fitted = calibrate({name: each.score for name, each in members.items()}, settings, [split])
+    model = Ensemble(members, fitted.combiner, fitted.combiner_without_topic)
+    scores = model.score(split.pairing.groups())
+    counted = sum((each.values >= fitted.threshold).sum() for each in scores)
+    assert counted == pytest.approx(sum(split.labels.values()), abs=2)

@@ -36,7 +36,12 @@ class Ensemble:
         return self.combiner.gated
 
     def score(self, groups: Sequence[Group]) -> list[Scores]:
-        scored = {n: self._score_by(n, groups) for n in self.members if n != self.gated}
+        competition = self.combiner.competition
+        scorers = keep_examples_for(
+            competition.member if competition else None,
+            {name: member.score for name, member in self.members.items()},
+        )
+        scored = {name: score(groups) for name, score in scorers.items() if name != self.gated}
         evidence = [
             dict(zip(scored, row, strict=True)) for row in zip(*scored.values(), strict=True)
         ]
@@ -46,21 +51,9 @@ class Ensemble:
         if not self.gated:
             return list(map(_result, evidence, map(combine, evidence, combiners)))
         read_by = self._review if self.combiner.review else self._read_at_gate
-        read, logits = read_by(partial(self._score_by, self.gated), groups, evidence, combiners)
+        read, logits = read_by(scorers[self.gated], groups, evidence, combiners)
         members = (own | {self.gated: pairs} for own, pairs in zip(evidence, read, strict=True))
         return list(map(_result, members, logits))
-
-    def _score_by(self, name: str, groups: Sequence[Group]) -> list[Scores]:
-        """Examples are for the bi-encoder, where they move a key point towards them.
-
-        A cross-encoder would ask a text to say them too, and overlap would find any word in them.
-        """
-        if (competition := self.combiner.competition) and name != competition.member:
-            groups = [
-                replace(group, key_points=list(map(without_examples, group.key_points)))
-                for group in groups
-            ]
-        return self.members[name].score(groups)
 
     def _review(
         self,
@@ -101,6 +94,23 @@ class Ensemble:
             combiner=self.combiner,
             combiner_without_topic=self.combiner_without_topic,
         )
+
+
+def keep_examples_for(
+    bi_encoder: str | None, scorers: Mapping[str, ScoreGroups]
+) -> dict[str, ScoreGroups]:
+    """Examples are for the bi-encoder, if there is one, where they move a key point towards them.
+
+    A cross-encoder would ask a text to say them too, and overlap would find any word in them.
+    """
+    return {
+        name: score if bi_encoder in (name, None) else partial(_score_without_examples, score)
+        for name, score in scorers.items()
+    }
+
+
+def _score_without_examples(score: ScoreGroups, groups: Sequence[Group]) -> list[Scores]:
+    return score([replace(g, key_points=list(map(without_examples, g.key_points))) for g in groups])
 
 
 def _result(members: Evidence, logits: np.ndarray) -> Scores:
