@@ -103,16 +103,19 @@ def test_going_on_from_a_bundled_model_needs_none_of_its_data(model):
     assert read_sources([build_recipe({"start_from": model}, "The recipe")]) == {}
 
 
+def counted_once_calibrated(members, settings, split):
+    fitted = calibrate({name: each.score for name, each in members.items()}, settings, [split])
+    model = Ensemble(members, fitted.combiner, fitted.combiner_without_topic)
+    scores = model.score(split.pairing.groups())
+    return sum((each.values >= fitted.threshold).sum() for each in scores)
+
+
 @pytest.mark.parametrize("ratio", [0.5, 1, 1.5])
 def test_the_threshold_counts_as_many_matches_as_the_recipe_asks_for(
     make_encoder, tiny_bert, sample_train, ratio
 ):
     members = {"bi-encoder": make_encoder("bi-encoder", tiny_bert), "overlap": OverlapMatcher()}
-    scorers = {name: member.score for name, member in members.items()}
-    fitted = calibrate(scorers, recipe(tiny_bert, count_ratio=ratio), [sample_train])
-    model = Ensemble(members, fitted.combiner, fitted.combiner_without_topic)
-    scores = model.score(sample_train.pairing.groups())
-    counted = sum((each.values >= fitted.threshold).sum() for each in scores)
+    counted = counted_once_calibrated(members, recipe(tiny_bert, count_ratio=ratio), sample_train)
     true = sum((sample_train.label_matrix(b) == 1).sum() for b in sample_train.pairing.blocks)
     assert counted == pytest.approx(ratio * true, abs=2)
 
@@ -135,8 +138,5 @@ def test_the_threshold_holds_for_key_points_with_examples(
     members["overlap"] = OverlapMatcher()
     screen = recipe(tiny_bert) if len(kinds) > 1 else None
     settings = recipe(tiny_bert, kind=kinds[-1], screen=screen, count_ratio=1)
-    fitted = calibrate({name: each.score for name, each in members.items()}, settings, [split])
-    model = Ensemble(members, fitted.combiner, fitted.combiner_without_topic)
-    scores = model.score(split.pairing.groups())
-    counted = sum((each.values >= fitted.threshold).sum() for each in scores)
+    counted = counted_once_calibrated(members, settings, split)
     assert counted == pytest.approx(sum(split.labels.values()), abs=2)
